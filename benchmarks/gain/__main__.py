@@ -23,7 +23,7 @@ def _options() -> argparse.Namespace:
     parser.add_argument("folders", nargs="+", type=Path, help="repositories with one skill each")
     parser.add_argument("--arms", nargs="+", choices=ARMS, default=list(ARMS))
     parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
-    parser.add_argument("--budgets", nargs="+", type=int, default=[10_000, 30_000], help="tokens for one search")
+    parser.add_argument("--budgets", nargs="+", type=int, default=[15_000, 45_000], help="tokens for one search")
     parser.add_argument("--tune", action="store_true", help="score on validation cases, and read no held-out one")
     parser.add_argument("--jobs", type=int, default=1, help="searches at once")
     parser.add_argument("--out", type=Path, default=Path(".cache/gain"), help="for replies, texts, rows and the plot")

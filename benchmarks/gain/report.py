@@ -31,8 +31,9 @@ def write_rows(rows: Sequence[Row], path: Path) -> None:
 def table(rows: Sequence[Row]) -> str:
     """Each score is the mean over the seeds, with the lowest and the highest."""
     tasks = _each(rows, "task")
+    names = " | ".join(f"`{task}`" for task in tasks)
     lines = [
-        f"| Budget | Arm | {' | '.join(f'`{task}`' for task in tasks)} | Mean | Tokens | Rollouts | Pass the text gates |",
+        f"| Budget | Arm | {names} | Mean | Tokens | Rollouts | Pass the text gates |",
         f"| ---: | --- |{' ---: |' * (len(tasks) + 4)}",
     ]
     for budget in sorted(_each(rows, "budget")):
@@ -58,9 +59,10 @@ def leads(rows: Sequence[Row]) -> str:
             theirs = _where(rows, arm=arm, budget=its_budget)
             if arm != "budwood" and theirs:
                 by_task = (f"{t} {_lead(_where(ours, task=t), _where(theirs, task=t))}" for t in _each(rows, "task"))
+                tokens = f"{_mean(ours, 'tokens'):,.0f} tokens to {_mean(theirs, 'tokens'):,.0f}"
                 lines.append(
                     f"budwood at {budget:,} against {arm} at {its_budget:,}: {_lead(ours, theirs)} points "
-                    f"({', '.join(by_task)}), with {_mean(ours, 'tokens'):,.0f} tokens to {_mean(theirs, 'tokens'):,.0f}."
+                    f"({', '.join(by_task)}), with {tokens}."
                 )
     return "\n".join(lines)
 

@@ -1,7 +1,7 @@
 """A simulated noisy model, put through the real pairing, confirmation, gates and verdicts."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from budwood.artifacts.model import Artifact
 from budwood.cases.model import Case
@@ -22,6 +22,22 @@ class Setting:
     neighbours: int = 0
     critical: int = 0
     look: int = 0
+    steady: bool = False
+    """A text always does the same on a case, as at temperature 0."""
+
+
+def searches(setting, seed, runs):
+    """Give the verdict on each of several edits to one text, measured in turn on one held-out set."""
+    dice = random.Random(seed)
+    chances = [dice.uniform(*setting.chances) for _ in range(setting.cases)]
+
+    def text(drop):
+        return [float(dice.random() < chance - drop) if setting.steady else chance - drop for chance in chances]
+
+    before = text(0)
+    for look in range(1, runs + 1):
+        own = _measure(replace(setting, look=look), 0, before, text(setting.drop), dice)
+        yield decide([Evidence(own, look=look)], most_slowdown=0.25)[0][0]
 
 
 def trial(setting, seed):
@@ -30,7 +46,8 @@ def trial(setting, seed):
     skills = [[dice.uniform(*setting.chances) for _ in range(setting.cases)] for _ in range(1 + setting.neighbours)]
 
     def compare():
-        own, *neighbours = (_measure(setting, number, chances, dice) for number, chances in enumerate(skills))
+        own = _measure(setting, 0, skills[0], [chance - setting.drop for chance in skills[0]], dice)
+        neighbours = [_measure(setting, number, chances, chances, dice) for number, chances in enumerate(skills[1:], 1)]
         ((verdict, findings),) = decide([Evidence(own, neighbours, look=setting.look)], most_slowdown=0.25)
         return Result(artifact=own.artifact, verdict=verdict, findings=findings)
 
@@ -38,12 +55,12 @@ def trial(setting, seed):
     return before_merge.verdict, recheck.verdict == "regressed" and bool(confirmed(recheck, compare()))
 
 
-def _measure(setting, number, chances, dice):
+def _measure(setting, number, chances, later, dice):
     def rollout(chance):
         return Outcome(score=dice.random() < chance, reply_tokens=int(dice.lognormvariate(4, 0.6)))
 
     def run(cases, repeats, purpose):
-        sides = [(chances[int(case.id)], chances[int(case.id)] - (0 if number else setting.drop)) for case in cases]
+        sides = [(chances[int(case.id)], later[int(case.id)]) for case in cases]
         return [tuple([rollout(chance) for _ in range(repeats)] for chance in pair) for pair in sides]
 
     cases = [

@@ -4,12 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from budwood.artifacts.model import Version
+from budwood.artifacts.skill import body_start, parse_skill
 from budwood.cases.model import Case
 from budwood.gates.finding import Finding
 from budwood.gates.text import SizeLimits, check_text
 from budwood.models.calls import Ask
-from budwood.search.examples import with_examples
+from budwood.search.description import with_description
+from budwood.search.examples import known_examples, lacking_answers, with_examples, written_examples
 from budwood.search.job import Move, check_edit
+from budwood.search.patch import required
 from budwood.search.reflection import redescribe, reflect
 from budwood.search.scoreboard import Failure
 
@@ -23,6 +26,8 @@ class Position:
     baseline: Version
     parent: Version
     failures: Sequence[Failure]
+    train: Sequence[Case]
+    """Every training case, those that have had no turn first."""
     guidance: str
     field: Sequence[str]
     """The parts of a prompt that tell of traces."""
@@ -33,6 +38,7 @@ class Position:
     turn: int
     limits: SizeLimits
     ask: Ask
+    concurrency: int
 
 
 class Rules:
@@ -71,10 +77,31 @@ class Rules:
             moves["description"] = lambda: redescribe(parent, triggers, at.guidance, at.tried, at.ask)
         if tasks or at.must_reflect:
             moves["patch"] = lambda: reflect(parent, tasks, at.guidance, at.field, at.tried, room, at.ask)
-        examples = None if at.must_reflect else with_examples(parent, [case for case, _ in tasks], room)
-        if examples and at.is_new(examples):
-            moves["examples"] = lambda: examples
-        return moves
+        return moves if at.must_reflect else moves | _example_moves(at, [case for case, _ in tasks], room)
+
+    def reworded(self, at: Position, change: Callable[[str], str]) -> Version:
+        """Put the words that the failures depend on through `change`, for the control. It may raise `Dropped`."""
+        text = at.parent.text
+        if at.failures and all(case.should_trigger is not None for case, _ in at.failures):
+            changed = with_description(text, change(parse_skill(text).description))
+        else:
+            changed = text[: body_start(text)] + change(text[body_start(text) :])
+        return at.parent.with_files({at.parent.main: required(changed)})
+
+
+def _example_moves(at: Position, failed: list[Case], room: int) -> Moves:
+    parent = at.parent
+    if known := with_examples(parent, known_examples(parent, failed, at.train), room):
+        return {"examples": lambda: known} if at.is_new(known) else {}
+    unanswered = lacking_answers(parent, failed)
+    if not with_examples(parent, [(case, "") for case in unanswered], room):
+        return {}
+    unanswered += [case for case in lacking_answers(parent, at.train) if case not in failed]
+    return {
+        "answers": lambda: required(
+            with_examples(parent, written_examples(parent, unanswered, at.ask, at.concurrency), room)
+        )
+    }
 
 
 RULES = Rules()

@@ -9,6 +9,7 @@ from budwood.ledger.record import Result, Run
 from budwood.ledger.store import Ledger
 
 WORN_AT_LOOKS = 4
+_LOOKING = ("evolve", "compare", "learn")
 
 
 class Past:
@@ -37,7 +38,7 @@ class Past:
     def looks(self, held_out: Collection[Case]) -> int:
         """Count the searches whose edits were measured on any of these cases."""
         keys = {case.key for case in held_out}
-        tried = [result for run, result in self._results if run.action in ("evolve", "compare", "learn")]
+        tried = [result for run, result in self._results if run.action in _LOOKING and not run.control]
         return max((r.look for r in tried if r.own and any(p.key in keys for p in r.own.held_out)), default=0)
 
     def banned(self) -> tuple[str, ...]:

@@ -150,6 +150,8 @@ class Run(Value):
     issue: int | None = None
     unattended: bool = False
     """Nobody asked for it."""
+    control: bool = False
+    """Its search made random edits. It is never a proposal, and so uses up no look."""
     results: tuple[Result, ...] = ()
     notes: tuple[str, ...] = ()
     models: dict[str, str] = {}

@@ -13,14 +13,13 @@ from budwood.config.operator import Operator
 from budwood.errors import ProviderError
 from budwood.models import json_tools, local, menu
 from budwood.models.calls import Call, Reply
+from budwood.models.pace import LONGEST_WAIT_SECONDS, Pace
 from budwood.reports.text import code
 from budwood.secret_scan import MASK, mask_secrets
 
 # Unless told otherwise, DSPy downloads a price list on first use.
 os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "true")
 
-_RATE_LIMIT_RETRIES = 8
-_LONGEST_WAIT_SECONDS = 60
 _NOT_UNDERSTOOD = (400, 422, 501)
 """A simple server may refuse a schema with one of these, and not say what it refuses."""
 _OPTIONAL_PARAMETERS = {
@@ -61,6 +60,7 @@ class Provider:
         self._temperature = operator.temperature
         self._retries = operator.model_retries
         self._refused: set[str] = set()
+        self._pace = Pace()
         self._calls_tools = name.partition("/")[0] != "local"
         self._key = operator.api_key.get_secret_value() if operator.api_key else None
         api_base = operator.api_base
@@ -100,7 +100,7 @@ class Provider:
         import dspy
 
         attempt = 0
-        while True:
+        while not (self._pace.seconds_left() and stop.wait(self._pace.seconds_left())):
             refused = set(self._refused)
             try:
                 return self._send(call, max_tokens, refused)
@@ -124,16 +124,19 @@ class Provider:
                 wait = self._wait_seconds(error, attempt)
                 if wait is None or stop.wait(wait):
                     return Reply(failure="unavailable", text=self._cause(error))
-                attempt += 1
+                attempt += not isinstance(error, dspy.LMRateLimitError)
+        return Reply(failure="unavailable", text="the run ended while the provider asked it to wait")
 
     def _wait_seconds(self, error: Exception, attempt: int) -> float | None:
         """Say how long to wait before the next try, or None to give this call up."""
         import dspy
 
         if dspy.is_retryable_lm_error(error):
-            allowed = _RATE_LIMIT_RETRIES if isinstance(error, dspy.LMRateLimitError) else self._retries
             asked = getattr(error, "retry_after", None)
-            return min(2.0**attempt if asked is None else asked, _LONGEST_WAIT_SECONDS) if attempt < allowed else None
+            if isinstance(error, dspy.LMRateLimitError):
+                return 0 if self._pace.refused(asked) else None
+            wait = min(2.0**attempt if asked is None else asked, LONGEST_WAIT_SECONDS)
+            return wait if attempt < self._retries else None
         one_call_only = (dspy.LMInvalidRequestError, dspy.LMUnexpectedError)
         if isinstance(error, one_call_only) and not isinstance(error, dspy.LMUnsupportedModelError):
             return None
@@ -161,6 +164,7 @@ class Provider:
         started = time.monotonic()
         with dspy.context(disable_history=True):
             response = self._lm(request)
+        self._pace.answered()
         if response.finish_reason in ("content_filter", "error"):
             return Reply(failure="unavailable", text=f"the provider ended the reply with {response.finish_reason}")
         if _holds_no_message(response):

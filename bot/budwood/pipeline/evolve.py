@@ -52,6 +52,8 @@ class EvolveRequest:
     """Sessions in which the skill went wrong."""
     unattended: bool = False
     """Nobody asked for it, so an unproven edit becomes a proposal only if it fixes the reported case."""
+    control: bool = False
+    """Make random edits, and propose none."""
 
 
 def evolve(workshop: Workshop, request: EvolveRequest) -> Run:
@@ -103,6 +105,8 @@ class _Attempt:
     def _refuse_early(self) -> None:
         require_unpinned(self.bench.catalog, self.bench.settings, self.entry)
         self.entry.require_changeable()
+        if self.request.control and not self.kind.rests_on_a_model:
+            raise InputError("The control rewords text at random, which cannot fix code.", "Leave out `--control`.")
         cases = [case for case in self.past.split(self.entry.cases) if self.bench.harness.can_score(case)]
         if self.bench.harness.runs_code(cases):
             self.bench.workshop.sandbox.require_code(f"Measuring {code(self.entry.artifact.name)}")
@@ -136,7 +140,7 @@ class _Attempt:
             self.judge = check_judge(bench, scorable)
         self.search = Search(seed=request.seed, seen=searching.seen_by(plan))
         files, self.search = searching.search(
-            bench, self.entry, plan, guidance, request.seed, self.past.banned(), self.start, self.taught.feedback
+            bench, self.entry, plan, request, guidance, self.past.banned(), self.start, self.taught.feedback
         )
         changed = self._commit(files) if files else self.entry
         subject = Subject(self.entry, changed, self.cases, plan.final, look, self.growth.reported)
@@ -170,6 +174,7 @@ class _Attempt:
             search=self.search,
             growth=growth,
             unattended=self.request.unattended,
+            control=self.request.control,
             judge=self.judge,
             cases=withheld.without(self.cases) if proposed else (),
         )
@@ -177,7 +182,7 @@ class _Attempt:
 
 def _is_proposed(request: EvolveRequest, result: Result) -> bool:
     is_wanted = not request.unattended or result.reported_case == "pass"
-    return result.verdict == "improved" or (result.verdict == "unproven" and is_wanted)
+    return not request.control and (result.verdict == "improved" or (result.verdict == "unproven" and is_wanted))
 
 
 def _start(bench: Bench, request: EvolveRequest) -> Version | None:

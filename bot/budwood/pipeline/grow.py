@@ -176,7 +176,7 @@ class Grower:
         """Give the part of the tokens that the search can spare, once it has `more` cases to see."""
         splits = Counter([*(case.split for case in cases), *(_SEEN_SPLITS[n % len(_SEEN_SPLITS)] for n in range(more))])
         rollouts = least_rollouts(splits["train"], splits["val"])
-        return spare_tokens(self.bench, self.entry, rollouts) / self.bench.budget.tokens
+        return spare_tokens(self.bench.budget, self.entry, rollouts) / self.bench.budget.tokens
 
     def _has_criterion(self) -> bool:
         job = CriterionJob(skill=self.text)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from budwood.artifacts.catalog import Entry
 from budwood.artifacts.model import Version
@@ -15,13 +16,16 @@ from budwood.gates.regression import FEWEST_TESTABLE_CASES
 from budwood.gates.text import SizeLimits
 from budwood.kinds import kind_of, rules_of
 from budwood.ledger.record import Search
-from budwood.models.budget import Reserve
+from budwood.models.budget import Budget, Reserve
 from budwood.models.calls import Role
 from budwood.pipeline.bench import Bench
 from budwood.pipeline.measure import CONFIRMING_REPEATS
 from budwood.reports.numbers import dollars
 from budwood.reports.text import code, count
 from budwood.search.job import SearchJob, SearchResult, least_rollouts
+
+if TYPE_CHECKING:
+    from budwood.pipeline.evolve import EvolveRequest
 
 _CHARACTERS_A_TOKEN = 4
 GUESSED_REPLY_TOKENS = 200
@@ -71,7 +75,7 @@ def require_budget(bench: Bench, entry: Entry, plan: Plan) -> None:
     """Refuse a budget that could not try one candidate and then measure it."""
     name, budget = code(entry.artifact.name), bench.budget
     rollouts = least_rollouts(len(plan.train), len(plan.val))
-    spare_tokens(bench, entry, rollouts)
+    spare_tokens(budget, entry, rollouts)
     reserve = _reserve(bench, entry, plan)
     usd, left = (rollouts + reserve.rollouts) * reserve.usd_per_rollout, budget.usd - (bench.usage.usd or 0)
     if left < usd:
@@ -81,10 +85,10 @@ def require_budget(bench: Bench, entry: Entry, plan: Plan) -> None:
         )
 
 
-def spare_tokens(bench: Bench, entry: Entry, rollouts: int) -> int:
+def spare_tokens(budget: Budget, entry: Entry, rollouts: int) -> int:
     """Give the tokens that a search of so many rollouts can do without, or refuse a budget too small for it."""
     version = entry.usable_version()
-    budget, each = bench.budget, input_tokens(rules_of(version.kind).loaded(version, None), entry.cases)
+    each = input_tokens(rules_of(version.kind).loaded(version, None), entry.cases)
     # The broker admits a call only if the budget has a token for each of its bytes.
     reflection = each * _CHARACTERS_A_TOKEN + _REFLECTION_CHARACTERS
     tokens = (rollouts + 1) * (each + _LEAST_OTHER_TOKENS) + reflection if rollouts else 0
@@ -103,8 +107,8 @@ def search(
     bench: Bench,
     entry: Entry,
     plan: Plan,
+    request: "EvolveRequest",
     guidance: str,
-    seed: int,
     banned: tuple[str, ...],
     start: Version | None,
     sessions: str,
@@ -123,7 +127,9 @@ def search(
         sessions=sessions,
         unquotable=bench.withheld.marks([sessions, *texts_of(given)], public),
         rollouts=bench.budget.rollouts,
-        seed=seed,
+        tokens=bench.budget.tokens,
+        control=request.control,
+        seed=request.seed,
         limits=SizeLimits(),
         banned=banned,
         start=start,
@@ -143,7 +149,7 @@ def search(
         raise SandboxError("The search gave an edit that quotes a trace.")
     gates = rules.check(baseline, baseline.with_files(found.refused), SizeLimits())
     account = Search(
-        seed=seed,
+        seed=request.seed,
         seen=seen_by(plan),
         candidates=found.candidates,
         tree=found.tree,

@@ -33,6 +33,7 @@ def history_rows(ledger: Ledger) -> list[dict[str, Any]]:
             "run": run.id,
             "time": run.time.isoformat(),
             "action": run.action,
+            "control": run.control,
             **result_summary(run, result),
             "branch": run.branch,
             "state": state_of(ledger, run) if run.branch or run.action == "write" else None,
@@ -46,8 +47,8 @@ def history_table(rows: Sequence[dict[str, Any]], name: str = "") -> str:
     if not rows:
         return f"The ledger has no run on {code(name)}." if name else "The ledger has no runs yet."
     lines = [
-        f"| {cell(row['run'])} | {row['time'][:10]} | {row['action']} | {cell(row['name'])} | {row['verdict']} "
-        f"| {_scores(row)} | {row['state'] or ''} |"
+        f"| {cell(row['run'])} | {row['time'][:10]} | {'control' if row['control'] else row['action']} "
+        f"| {cell(row['name'])} | {row['verdict']} | {_scores(row)} | {row['state'] or ''} |"
         for row in rows
     ]
     return "\n".join(["| Run | Date | Action | Skill | Verdict | Scores | Proposal |", "| --- " * 7 + "|", *lines])

@@ -14,7 +14,13 @@ from budwood.reports.numbers import dollars, percent, spent
 from budwood.reports.text import code, count, details, fenced, listed, paragraphs
 from budwood.sandbox.limits import BREACHES
 
-_MOVES = {"patch": "a patch", "examples": "worked examples from training cases", "description": "a new description"}
+_MOVES = {
+    "patch": "a patch",
+    "examples": "worked examples from training cases",
+    "answers": "training cases with model-written answers that pass their checks",
+    "description": "a new description",
+    "random": "random rewording",
+}
 _STOPS = {
     "perfect": "every case that it validated on passed",
     "stale": "its edits had stopped helping",
@@ -55,6 +61,9 @@ def next_step(run: Run, on_github: bool = False) -> str:
 def headline(run: Run, on_github: bool = False) -> str:
     result = run.results[0]
     name, nothing = code(result.artifact.name), "No pull request" if on_github else "No proposal"
+    if run.control and result.verdict != "errored":
+        found = kind_of(result.artifact.kind).scores(result)
+        return f"Control: with random edits, {name} {found}." if result.edit else f"Control: no random edit helped {name}."
     if result.verdict in ("improved", "unproven"):
         opening = "Ready for review" if result.verdict == "improved" else "Unproven"
         return f"{opening if run.branch else 'Not proposed'}: {name} {kind_of(result.artifact.kind).scores(result)}."
@@ -171,6 +180,8 @@ def _tried(search: Search) -> str:
 
 def _next(run: Run, result: Result, on_github: bool) -> str:
     again = "comment `/evolve`" if on_github else "run `budwood evolve`"
+    if run.control and result.verdict != "errored":
+        return "nothing is proposed. Run it without `--control`: a search that learns from failures should beat this."
     if run.branch and on_github:
         weigh = "read the edit" if result.verdict == "improved" else "add cases or weigh the edit yourself"
         weigh = "read every line of the edit and its test" if result.edit and result.edit.tests else weigh

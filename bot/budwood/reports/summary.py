@@ -19,7 +19,7 @@ def summary(run: Run) -> dict[str, Any]:
         entries = [change.model_dump() for change in run.intent.entries] if run.intent else []
         return {**common, **results[0], "branch": run.branch, "notes": run.notes, "entries": entries}
     search = (run.search.usage if run.search else Usage()).model_dump(include={"rollouts", "tokens"})
-    return {**common, **results[0], "branch": run.branch, "search_usage": search}
+    return {**common, **results[0], "branch": run.branch, "search_usage": search, "control": run.control}
 
 
 def result_summary(run: Run, result: Result) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The search as the host sees it: what it is given, what it gives back, and what the host checks."""
 
 import re
+import sys
 from collections import Counter
 from typing import Annotated, Literal, Self
 
@@ -26,13 +27,15 @@ _INVISIBLE = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff\U000e0000-\U000e007f]"
 )
 
-Move = Literal["patch", "examples", "description"]
+Move = Literal["patch", "examples", "answers", "description", "random"]
+EXAMPLE_MOVES = frozenset({"examples", "answers"})
 Stop = Literal["perfect", "stale", "unscored", "attempts", "rollouts", "tokens", "dollars", "minutes"]
 Drop = Literal[
     "cut off",
     "got no answer",
     "did not fit the model",
     "held no edit",
+    "held no right answer",
     "did not apply",
     "changed too much",
     "changed nothing",
@@ -89,6 +92,10 @@ class SearchJob(Job[SearchResult]):
     unquotable: tuple[str, ...] = ()
     """The marks of traces that no edit may hold."""
     rollouts: PositiveInt
+    tokens: PositiveInt = sys.maxsize
+    """The host enforces this. The search is told so that it can plan."""
+    control: bool = False
+    """Make blind edits, to show what selection alone would find."""
     seed: int = 0
     limits: SizeLimits = SizeLimits()
     banned: tuple[str, ...] = ()

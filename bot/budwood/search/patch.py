@@ -6,12 +6,14 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
+from typing import TypeVar
 
 from budwood.artifacts.markdown import sections, split_lines
 from budwood.artifacts.model import Version
 from budwood.artifacts.skill import body_start
 from budwood.search.job import Drop
 
+T = TypeVar("T")
 MAX_EDITS = 8
 MAX_CHARACTERS = 3000
 """The most that one patch may add, and the most that it may remove."""
@@ -24,6 +26,12 @@ class Dropped(Exception):
 
     def __init__(self, reason: Drop) -> None:
         self.reason = reason
+
+
+def required(edited: T | None) -> T:
+    if edited is None:
+        raise Dropped("did not apply")
+    return edited
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,19 @@
 """Choosing a move, making it, and letting through only what could be proposed."""
 
+import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import cast
 
 from budwood.artifacts.changes import change_id, unified_diff
 from budwood.artifacts.model import Version
+from budwood.cases.model import Case
 from budwood.dojo.quoting import found_in
 from budwood.kinds import rules_of
-from budwood.kinds.rules import Position
+from budwood.kinds.rules import Moves, Position
 from budwood.models.calls import Ask
-from budwood.search.job import Drop, Move, SearchJob
+from budwood.search.control import mutated
+from budwood.search.job import EXAMPLE_MOVES, Drop, Move, SearchJob
 from budwood.search.patch import Dropped
 from budwood.search.reflection import from_the_field
 from budwood.search.scoreboard import Failure
@@ -30,16 +33,20 @@ class Proposer:
         self.refused: Version | None = None
         """The last edit that failed a gate."""
         self.tries: Counter[Move] = Counter()
+        self._dice = random.Random(job.seed)
         self._wins: Counter[Move] = Counter()
         self._unhelpful: defaultdict[str, list[str]] = defaultdict(list)
 
-    def propose(self, parent: Version, failures: Sequence[Failure], must_reflect: bool) -> Version | None:
+    def propose(
+        self, parent: Version, failures: Sequence[Failure], must_reflect: bool, train: Sequence[Case] = ()
+    ) -> Version | None:
         """Make the move with the best record among those that suit the failures."""
         job = self._job
         position = Position(
             baseline=job.baseline,
             parent=parent,
             failures=failures,
+            train=train,
             guidance=job.guidance,
             field=from_the_field(job.sessions, bool(job.unquotable)),
             tried=self._unhelpful[parent.hash][-_DIFFS_SHOWN:],
@@ -48,8 +55,10 @@ class Proposer:
             turn=self.tries.total(),
             limits=job.limits,
             ask=self._ask,
+            concurrency=job.harness.concurrency,
         )
-        offered = self._rules.moves(position)
+        blind: Moves = {"random": lambda: self._rules.reworded(position, lambda text: mutated(text, self._dice))}
+        offered = blind if job.control else self._rules.moves(position)
         move = max(offered, key=self._promise)
         self.tries[move] += 1
         try:
@@ -66,7 +75,7 @@ class Proposer:
         self._wins[self.moves[best.hash][-1]] += 1
 
     def discourage(self, parent: Version, child: Version) -> None:
-        if self.moves[child.hash][-1] != "examples":
+        if self.moves[child.hash][-1] not in EXAMPLE_MOVES:
             self._unhelpful[parent.hash].append(unified_diff(parent, child))
 
     def _promise(self, move: Move) -> float:

@@ -10,7 +10,7 @@ from budwood.artifacts.skill import parse_skill
 from budwood.models.calls import Ask, Call, Message
 from budwood.reports.text import code, fenced
 from budwood.search.description import with_description
-from budwood.search.patch import MAX_EDITS, Dropped, apply_edits
+from budwood.search.patch import MAX_EDITS, apply_edits, required
 from budwood.search.replies import finished_text, read_description, read_edits
 from budwood.search.scoreboard import Failure
 
@@ -68,8 +68,7 @@ def from_the_field(sessions: str, is_private: bool) -> list[str]:
 
 def redescribe(parent: Version, failures: Sequence[Failure], guidance: str, tried: Sequence[str], ask: Ask) -> Version:
     """Ask for a description that would have got these trigger cases right."""
-    if with_description(parent.text, "any") is None:
-        raise Dropped("did not apply")
+    required(with_description(parent.text, "any"))
     skill = parse_skill(parent.text)
     parts = [f"The skill {skill.name} begins:\n{fenced(skill.body, '', _CASE_CHARACTERS)}"]
     parts.append(f"Its description:\n{fenced(skill.description, '')}")
@@ -78,9 +77,7 @@ def redescribe(parent: Version, failures: Sequence[Failure], guidance: str, trie
         parts.append(f"The skill {wish} for:\n{fenced(case.prompt, '', _CASE_CHARACTERS)}")
     parts += [*told_context(guidance, tried), "Reply with the new description inside <description> tags."]
     text = with_description(parent.text, read_description(ask_for_edit(ask, _DESCRIPTION, parts)))
-    if text is None:
-        raise Dropped("did not apply")
-    return parent.with_files({parent.main: text})
+    return parent.with_files({parent.main: required(text)})
 
 
 def ask_for_edit(ask: Ask, system: str, parts: Sequence[str]) -> str:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from budwood.errors import InputError
 from budwood_handlers.cli.terminal import Json, Repo, notice, open_ledger, open_workshop, show, show_json
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ def evolve(
     seed: Annotated[int, typer.Option(min=0, help="Seeds the search. It does not move the splits.")] = 0,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Give the plan and its cost, and spend nothing.")] = False,
     pr: Annotated[bool, typer.Option("--pr", help="Open the pull request, with `GITHUB_TOKEN` or `GH_TOKEN`.")] = False,
+    control: Annotated[bool, typer.Option("--control", help="Make random edits instead, and propose none.")] = False,
     json: Json = False,
 ) -> None:
     """Search for a better text, measure it on held-out cases, and leave it on a branch."""
@@ -31,6 +33,8 @@ def evolve(
     from budwood.reports.summary import summary
 
     limits = {key: value for key, value in (("max_rollouts", max_rollouts), ("max_tokens", max_tokens)) if value}
+    if control and pr:
+        raise InputError("The control proposes nothing, so there would be no pull request.", "Leave out `--pr`.")
     if dry_run:
         _show_plan(repo, name, limits, json)
         return
@@ -41,7 +45,7 @@ def evolve(
 
             origin = Origin(workshop.repository)
         operator = workshop.operator.model_copy(update=limits)
-        request = EvolveRequest(name, guidance=" ".join(guidance or []), report=report, seed=seed)
+        request = EvolveRequest(name, guidance=" ".join(guidance or []), report=report, seed=seed, control=control)
         _tell_of_uncommitted(workshop.repository)
         run = evolve(replace(workshop, operator=operator), request)
         merge = None if origin else merge_if_allowed(workshop.repository, run)
@@ -65,8 +69,8 @@ def _show_plan(repo: Path, name: str, limits: dict[str, int], json: bool) -> Non
     from budwood.artifacts.protection import require_unpinned
     from budwood.config.operator import Operator, read_environment
     from budwood.config.settings import read_settings
-    from budwood.errors import BudgetError
     from budwood.pipeline.plan import forecast
+    from budwood.pipeline.searching import spare_tokens
     from budwood.reports.plan import plan_report
     from budwood.search.job import least_rollouts
 
@@ -77,16 +81,12 @@ def _show_plan(repo: Path, name: str, limits: dict[str, int], json: bool) -> Non
         entry, settings = catalog.find(name), read_settings(catalog.tree)
         require_unpinned(catalog, settings, entry)
         plan = forecast(catalog, entry, settings, operator, ledger)
-    if plan.budget.rollouts < (least := least_rollouts(plan.cases["train"], plan.cases["val"])):
-        raise BudgetError(
-            f"Trying one edit needs {least} rollouts, and the budget is {plan.budget.rollouts}.", "Raise the budget."
-        )
+    spare_tokens(plan.budget, entry, least_rollouts(plan.cases["train"], plan.cases["val"]))
     show_json(plan.model_dump(mode="json")) if json else show(plan_report(plan))
 
 
 def merge_if_allowed(repository: "Repository", run: "Run") -> str | None:
     from budwood.config.settings import read_settings
-    from budwood.errors import InputError
     from budwood.ledger.store import Ledger
     from budwood.pipeline import proposals
 

@@ -1,7 +1,7 @@
 """One section may change, by a little, and it runs inside the whole prompt."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from budwood.artifacts.markdown import leaves_fence_open
 from budwood.artifacts.model import Version
@@ -78,29 +78,36 @@ class PromptRules(Rules):
         return whole_prompt(version)
 
     def moves(self, at: Position) -> Moves:
-        return {"patch": lambda: _patch(at)}
+        return {"patch": lambda: self.reworded(at, lambda text: _patched(at, text))}
+
+    def reworded(self, at: Position, change: Callable[[str], str]) -> Version:
+        parent, name = at.parent, _in_turn(at)
+        spot = sections_of(parent)[name].spot
+        text = change(spot.value)
+        child = parent.with_files({parent.main: with_value(parent.text, spot, text)})
+        if name not in sections_of(child) or sections_of(child)[name].spot.value != text:
+            raise Dropped("did not apply")
+        return child
 
 
-def _patch(at: Position) -> Version:
+def _in_turn(at: Position) -> str:
+    return at.parent.parts[at.turn % len(at.parent.parts)]
+
+
+def _patched(at: Position, text: str) -> str:
     parent = at.parent
-    name = parent.parts[at.turn % len(parent.parts)]
-    spot = sections_of(parent)[name].spot
-    room = max(0, _allowed(sections_of(at.baseline)[name]) - len(spot.value.strip()))
+    room = max(0, _allowed(sections_of(at.baseline)[_in_turn(at)]) - len(text.strip()))
     prompt = [
         f"The whole prompt:\n{fenced(whole_prompt(parent), 'markdown', _PROMPT_CHARACTERS)}",
-        f"The section that you may edit:\n{fenced(spot.value, 'markdown', _PROMPT_CHARACTERS)}",
+        f"The section that you may edit:\n{fenced(text, 'markdown', _PROMPT_CHARACTERS)}",
         *map(told_failure, at.failures),
         *at.field,
         *told_context(at.guidance, at.tried),
         f"What must the section say? It may grow by {room:,} characters. Reply with tagged edits only.",
     ]
     reply = re.sub(r"<(add|find)\s[^<>\n]*>", r"<\1>", ask_for_edit(at.ask, _INSTRUCTIONS, prompt))
-    alone = Version(main=parent.main, files={parent.main: spot.value})
-    text = apply_edits(alone, read_edits(alone, reply)).text
-    child = parent.with_files({parent.main: with_value(parent.text, spot, text)})
-    if name not in sections_of(child) or sections_of(child)[name].spot.value != text:
-        raise Dropped("did not apply")
-    return child
+    alone = Version(main=parent.main, files={parent.main: text})
+    return apply_edits(alone, read_edits(alone, reply)).text
 
 
 def _rest(version: Version) -> list[str]:

@@ -9,7 +9,7 @@ from budwood.kinds.rules import Position
 from budwood.kinds.tool.listing import described, tools_of
 from budwood.kinds.tool.model import ITSELF
 from budwood.reports.text import fenced
-from budwood.search.patch import Dropped
+from budwood.search.patch import Dropped, required
 from budwood.search.reflection import ask_for_edit, quoted, told_context
 from budwood.search.scoreboard import Failure
 
@@ -46,7 +46,7 @@ def redescribe(at: Position) -> Version:
         *(f'You may also rewrite that of {other}, in a tag with tool="{other}".' for other in also),
         f"Reply with the new description of {name} inside <description> tags.",
     ]
-    return _required(described(at.parent, _read(ask_for_edit(at.ask, _INSTRUCTIONS, prompt), name)))
+    return required(described(at.parent, _read(ask_for_edit(at.ask, _INSTRUCTIONS, prompt), name)))
 
 
 def with_examples(parent: Version, failures: Sequence[Failure]) -> Version | None:
@@ -75,9 +75,3 @@ def _read(reply: str, name: str) -> dict[tuple[str, str], str]:
     if not found:
         raise Dropped("held no edit")
     return found
-
-
-def _required(version: Version | None) -> Version:
-    if version is None:
-        raise Dropped("did not apply")
-    return version

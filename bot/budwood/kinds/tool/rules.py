@@ -11,11 +11,12 @@ from budwood.gates.text import SizeLimits, check_secrets
 from budwood.kinds.python_source import computed_in
 from budwood.kinds.rules import Moves, Position, Rules
 from budwood.kinds.spots import around
-from budwood.kinds.tool.listing import read_tools, tools_in, tools_of
+from budwood.kinds.tool.listing import described, read_tools, tools_in, tools_of
 from budwood.kinds.tool.model import ITSELF, Declared
 from budwood.kinds.tool.moves import MOST_CHARACTERS, MOST_FOR_A_PARAMETER, redescribe, with_examples
 from budwood.reports.text import code, listed
 from budwood.search.job import LEAST_VALIDATION_CASES, MINIBATCH_CASES, check_spelling
+from budwood.search.patch import required
 from budwood.search.scoreboard import Failure
 
 
@@ -67,6 +68,10 @@ class ToolRules(Rules):
         if examples and at.is_new(examples):
             moves["examples"] = lambda: examples
         return moves
+
+    def reworded(self, at: Position, change: Callable[[str], str]) -> Version:
+        name = at.parent.parts[at.turn % len(at.parent.parts)]
+        return required(described(at.parent, {(name, ITSELF): change(tools_of(at.parent)[name].description)}))
 
 
 def _rewritten(had: dict[str, Declared], has: dict[str, Declared]) -> list[tuple[str, str]]:

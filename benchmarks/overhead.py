@@ -1,0 +1,77 @@
+"""What budwood adds to a model's own time: whole runs of `budwood evolve` against a scripted endpoint."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from support.model import FakeModel, Refusal, Request
+from support.repos import Repo, cases, skill_files
+
+CONCURRENCY = 16
+CAUSES = 4
+
+
+class Endpoint:
+    """A case fails for one of four causes, and each patch mends one. Calls past `most` at once get a 429."""
+
+    def __init__(self, seconds: float, most: int) -> None:
+        self.seconds, self.slots, self.calls = seconds, threading.Semaphore(most), Counter[str]()
+
+    def __call__(self, request: Request) -> str | Refusal:
+        if not self.slots.acquire(blocking=False):
+            self.calls["refused"] += 1
+            return Refusal(429, "Too many requests")
+        time.sleep(self.seconds)
+        self.calls["answered"] += 1
+        self.slots.release()
+        rule = f"Mind rule {int(re.findall(r'word [a-z]+ ([0-9]+)', request.user)[0]) % CAUSES}."
+        if request.role == "reflection":
+            return f"<add>{rule}</add>"
+        return request.user.upper() if rule in request.system else request.user
+
+
+def evolve(count: int, endpoint: Endpoint, sandbox: str) -> dict:
+    """Give the run's JSON, its seconds, and the CPU seconds and peak memory of the command with its children."""
+    with tempfile.TemporaryDirectory() as folder, FakeModel() as model:
+        model.task = model.reflection = endpoint
+        repo = Repo(Path(folder, "repo"), skill_files(evals=cases(count * 2 // 5, count // 5, count * 2 // 5)))
+        settings = {"BUDWOOD_SANDBOX": sandbox, "BUDWOOD_CONCURRENCY": str(CONCURRENCY), "BUDWOOD_HOME": folder}
+        command = [Path(sys.executable).with_name("budwood"), "evolve", "shout", "--json", "--repo", repo.path]
+        started = time.monotonic()
+        process = subprocess.Popen(
+            command, env=os.environ | model.env | settings, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+        result, usage = json.load(process.stdout), os.wait4(process.pid, 0)[2]
+        assert result["verdict"] == "improved", result
+        cost = {"cpu": usage.ru_utime + usage.ru_stime, "mb": usage.ru_maxrss / 1000}
+        return result | cost | {"seconds": time.monotonic() - started}
+
+
+def main() -> None:
+    print("| Cases | Endpoint takes at once | Calls | 429s | Held-out cases scored | Seconds | Ideal | Ratio | Peak MB |")
+    print(f"|{' ---: |' * 9}")
+    for count, most in ((100, CONCURRENCY), (500, CONCURRENCY), (2000, CONCURRENCY), (100, 6)):
+        run = evolve(count, endpoint := Endpoint(1, most), "container")
+        calls, ideal = endpoint.calls, endpoint.calls["answered"] / most
+        print(
+            f"| {count:,} | {most} | {calls['answered']:,} | {calls['refused']} | {run['scored_on']} of {count * 2 // 5} "
+            f"| {run['seconds']:.1f} | {ideal:.1f} | {run['seconds'] / ideal:.2f} | {run['mb']:.0f} |",
+            flush=True,
+        )
+    for _ in range(3):
+        run = evolve(2000, Endpoint(0, CONCURRENCY), "process")
+        each = run["cpu"] / run["usage"]["rollouts"] * 1000
+        print(f"{each:.2f} ms of CPU a rollout, over {run['usage']['rollouts']:,}, with start-up and the sandbox's.")
+
+
+if __name__ == "__main__":
+    main()

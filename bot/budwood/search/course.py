@@ -1,0 +1,81 @@
+"""Which cases a search runs: those that choose among candidates, and those that show what to mend."""
+
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+
+from budwood.artifacts.model import Version
+from budwood.cases.model import Case
+from budwood.kinds import rules_of
+from budwood.search.examples import not_given_away
+from budwood.search.job import LEAST_VALIDATION_CASES, MINIBATCH_CASES, SearchJob
+from budwood.search.scoreboard import Failure, Scoreboard
+
+_REPORTED = {"issue": 0, "trace": 1}
+"""The origins of cases that went wrong for a person, in the order in which they are attended to."""
+
+
+class Course:
+    def __init__(self, job: SearchJob, start: Version, scores: Scoreboard) -> None:
+        self._job, self._start, self._scores, self._rules = job, start, scores, rules_of(start.kind)
+        self._shuffler = random.Random(job.seed)
+        shuffled = self._shuffler.sample(job.train, len(job.train))
+        self.train = sorted(shuffled, key=lambda case: _REPORTED.get(case.origin, 2))
+        self.val: list[Case] = []
+        self.reported: list[Case] = []
+        """The cases from an issue or a trace that the start fails. Every minibatch holds them."""
+        self.width = self._at_once(job.rollouts)
+        """How many cases are worth starting together."""
+        self._shown: defaultdict[str, list[Case]] = defaultdict(list)
+
+    def lay_out(self) -> None:
+        """Run the start, to learn what a rollout costs and so how many cases the budget has room for."""
+        job, start = self._job, self._start
+        choosers = self._shuffler.sample(job.val, len(job.val))
+        if len(choosers) < LEAST_VALIDATION_CASES:
+            choosers += self.train
+        self._scores.outcomes(start, choosers[:LEAST_VALIDATION_CASES])
+        rollouts = int(min(job.rollouts, self._scores.rollouts_in_tokens(start) + LEAST_VALIDATION_CASES))
+        self.width = self._at_once(rollouts)
+        self.val = choosers[: max(LEAST_VALIDATION_CASES, rollouts // 5)]
+        self.val += [case for case in job.guards[: len(self.val)] if case not in self.val]
+        is_scored = bool(self._scores.paired(start, start, self.val))
+        self.train = self._rules.focus(start, self.train, lambda cases: self.mendable(start, cases), rollouts)
+        suspects = [case for case in self.train if case.origin in _REPORTED]
+        failures = self._scores.failures(start, suspects[: max(MINIBATCH_CASES, rollouts // 10)])
+        self.reported = [case for case, _ in failures[: MINIBATCH_CASES - 1]]
+        if is_scored and not self.mendable(start, self.val + self.reported):
+            # A few validation cases may all pass by luck. No edit could then win, so training failures join them.
+            self.val += [case for case, _ in self.mendable(start, self.train[: max(MINIBATCH_CASES, rollouts // 5)])]
+
+    def mendable(self, version: Version, cases: Sequence[Case]) -> list[Failure]:
+        return [failure for failure in self._scores.failures(version, cases) if self._rules.can_mend(version, failure)]
+
+    def minibatch(self, parent: Version) -> list[Failure]:
+        """Give failures to work on. More training cases are run only once the known ones have had their turn."""
+        shown = self._shown[parent.hash]
+        others = [case for case in not_given_away(parent, self.train) if case not in self.reported]
+        reported = self.mendable(parent, self.reported)
+        room = MINIBATCH_CASES - len(self.reported)
+        while True:
+            known = self.mendable(parent, self._scores.already_run(parent, others))
+            fresh = [failure for failure in known if failure.case not in shown]
+            more = self._scores.not_run(parent, others)[: self.width - len(self.reported)]
+            if fresh or not more or (not self._scores.can_afford(more + self.val) and (known or reported)):
+                break
+            self._scores.outcomes(parent, more)
+            if reported:
+                others = self._scores.already_run(parent, others)
+        if not fresh:
+            shown.clear()
+        batch = (fresh or known)[:room]
+        shown += [case for case, _ in batch]
+        self._move_back(shown)
+        return reported + batch
+
+    def _move_back(self, cases: list[Case]) -> None:
+        """The next parent begins with other cases."""
+        self.train = sorted(self.train, key=cases.__contains__)
+
+    def _at_once(self, rollouts: int) -> int:
+        return max(MINIBATCH_CASES, min(self._job.harness.concurrency, rollouts // 10))
