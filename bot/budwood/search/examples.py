@@ -12,6 +12,7 @@ from budwood.reports.text import fenced
 from budwood.search.patch import MAX_CHARACTERS, Dropped, adding, apply_edits
 
 _TITLE = "Examples"
+_OPENING = "Reply in the same form as these examples."
 _MAX_EXAMPLE_CHARACTERS = 700
 _MOST_LABELS = 10
 _ANSWERS_ASKED, _ANSWERS_KEPT = 8, 4
@@ -61,8 +62,9 @@ def written_examples(parent: Version, cases: Sequence[Case], ask: Ask, concurren
 def with_examples(parent: Version, examples: Iterable[Example], room: int) -> Version | None:
     """Add those examples that fit in `room` characters. None if none does."""
     version, kept = None, list[Example]()
+    opening = "" if _OPENING in parent.text else f"{_OPENING}\n\n"
     for example in examples:
-        text = _written([*kept, example])
+        text = opening + _written([*kept, example])
         if len(text) + len(_TITLE) * 2 <= MAX_CHARACTERS:
             longer = apply_edits(parent, [adding(parent, parent.main, _TITLE, text)])
             if len(longer.text) - len(parent.text) <= room:
@@ -78,7 +80,8 @@ def not_given_away(version: Version, cases: Iterable[Case]) -> list[Case]:
         prompt = _flat(case.prompt)
         if prompt not in text:
             return False
-        return bool(case.expected_tool) or _ends_in_cue(case) or f'"{prompt}" ->' in text or _flat(_given(case)) in text
+        forms = (f'"{prompt}", reply:', f'"{prompt}" ->', _flat(_given(case)))
+        return bool(case.expected_tool) or _ends_in_cue(case) or any(form in text for form in forms)
 
     return [case for case in cases if not is_held(case)]
 
@@ -117,7 +120,7 @@ def _written(examples: Sequence[Example]) -> str:
         if _ends_in_cue(case):
             completed.append(f"{prompt} {answer}")
         elif len(f"{prompt}{answer}".splitlines()) == 1:
-            lines.append(f'- "{prompt}" -> {answer}')
+            lines.append(f'- For "{prompt}", reply: {answer}')
         else:
             blocks.append(f"{_given(case)}\n\n{fenced(answer, '')}")
     parts = ["\n".join(lines), *blocks, fenced("\n\n".join(completed), "") if completed else ""]
