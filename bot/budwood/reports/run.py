@@ -63,7 +63,9 @@ def headline(run: Run, on_github: bool = False) -> str:
     name, nothing = code(result.artifact.name), "No pull request" if on_github else "No proposal"
     if run.control and result.verdict != "errored":
         found = kind_of(result.artifact.kind).scores(result)
-        return f"Control: with random edits, {name} {found}." if result.edit else f"Control: no random edit helped {name}."
+        return (
+            f"Control: with random edits, {name} {found}." if result.edit else f"Control: no random edit helped {name}."
+        )
     if result.verdict in ("improved", "unproven"):
         opening = "Ready for review" if result.verdict == "improved" else "Unproven"
         return f"{opening if run.branch else 'Not proposed'}: {name} {kind_of(result.artifact.kind).scores(result)}."

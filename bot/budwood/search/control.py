@@ -27,8 +27,10 @@ _ADVICE = (
 def mutated(text: str, dice: random.Random) -> str:
     """Add a sentence of general advice, or remove, repeat or swap sentences."""
     spans = [match.span(1) for match in _SENTENCE.finditer(text)]
-    change = dice.choice(("advise", "advise", "remove", "repeat", "swap")) if spans else "advise"
-    start, end = dice.choice(spans or [(len(text.rstrip()),) * 2])
+    if not spans:
+        return text or dice.choice(_ADVICE)
+    change = dice.choice(("advise", "advise", "remove", "repeat", "swap"))
+    start, end = dice.choice(spans)
     if change == "remove":
         return text[:start] + text[end:].lstrip(" ")
     if change == "swap" and len(spans) > 1:
