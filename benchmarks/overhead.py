@@ -57,7 +57,9 @@ def evolve(count: int, endpoint: Endpoint, sandbox: str) -> dict:
 
 
 def main() -> None:
-    print("| Cases | Endpoint takes at once | Calls | 429s | Held-out cases scored | Seconds | Ideal | Ratio | Peak MB |")
+    print(
+        "| Cases | Endpoint takes at once | Calls | 429s | Held-out cases scored | Seconds | Ideal | Ratio | Peak MB |"
+    )
     print(f"|{' ---: |' * 9}")
     for count, most in ((100, CONCURRENCY), (500, CONCURRENCY), (2000, CONCURRENCY), (100, 6)):
         run = evolve(count, endpoint := Endpoint(1, most), "container")

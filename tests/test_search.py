@@ -7,53 +7,13 @@ import pytest
 from pydantic import ValidationError
 
 from budwood.artifacts.changes import change_id
-from budwood.artifacts.model import Version
-from budwood.cases.model import Assertion, Case
-from budwood.harnesses.rollouts import Harness
+from budwood.cases.model import Case
 from budwood.models.budget import Reserve
-from budwood.models.calls import Halt, OutOfBudget, Reply
-from budwood.search.job import SearchJob, least_rollouts
+from budwood.models.calls import Halt, OutOfBudget
+from budwood.search.job import least_rollouts
 from support.asking import connect
 from support.model import CutOff, Refusal
-
-SKILL = "---\nname: shout\ndescription: Repeats a word.\n---\n\n# Shout\n\nRepeat the word.\n"
-BASELINE = Version(main="shout/SKILL.md", files={"shout/SKILL.md": SKILL})
-RULE = "Use capitals."
-FIXED = f"{SKILL}\n{RULE}\n"
-
-
-def cases(prefix, count, **fields):
-    words = [f"{prefix}{number}" for number in range(count)]
-    checks = {word: (Assertion(type="equals", value=word.upper()),) for word in words}
-    return tuple(Case(id=word, prompt=word, assertions=checks[word], **fields) for word in words)
-
-
-def job(**fields):
-    usual = {"harness": Harness(), "baseline": BASELINE, "train": cases("t", 8), "val": cases("v", 6), "rollouts": 100}
-    return SearchJob(**usual | fields)
-
-
-class Models:
-    """Answers calls with no server between. The agent shouts when `obeys` says so; proposals come in turn."""
-
-    def __init__(self, *proposals, obeys=lambda skill, word: RULE in skill):
-        self.proposals, self.obeys, self.calls = list(proposals), obeys, []
-
-    def __call__(self, call):
-        self.calls.append(call)
-        if call.role == "reflection":
-            answer = self.proposals.pop(0) if self.proposals else "No idea."
-            return answer if isinstance(answer, Reply) else Reply(text=answer)
-        word = call.messages[-1].text
-        obeys = self.obeys(call.system, word)
-        return Reply(failure="unavailable") if obeys is None else Reply(text=word.upper() if obeys else word)
-
-    def asked(self, role):
-        return [call for call in self.calls if call.role == role]
-
-
-def text(result):
-    return result.files[BASELINE.main]
+from support.searches import BASELINE, FIXED, RULE, SKILL, Models, cases, job, text
 
 
 def test_a_patch_from_failed_cases_is_the_text_that_was_scored(model):
@@ -67,13 +27,6 @@ def test_a_patch_from_failed_cases_is_the_text_that_was_scored(model):
     assert [request.system for request in model.asked("task")] == [SKILL] * 10 + [FIXED] * 10
     prompt = model.asked("reflection")[0].user
     assert "It is too quiet." in prompt and 'should be exactly "T' in prompt and '"V' not in prompt
-
-
-def test_a_model_that_cannot_reflect_gets_worked_examples_from_training_cases():
-    result = job().perform(Models(obeys=lambda skill, word: "->" in skill))
-
-    assert (result.moves, result.dropped, result.val_after) == (("examples",), {"held no edit": 1}, 1)
-    assert text(result).startswith(f'{SKILL}\n## Examples\n\n- "t') and text(result).count('" -> T') == 4
 
 
 @pytest.mark.parametrize("val", [cases("v", 6), ()])
@@ -158,13 +111,15 @@ def test_no_other_optimizer_stands_in_when_gepa_fails(monkeypatch):
 
 @pytest.mark.parametrize(("train", "val"), [(1, 0), (1, 1), (2, 9), (3, 3), (9, 0), (9, 2), (30, 30)])
 @pytest.mark.parametrize("origin", ["repository", "issue"])
-def test_the_least_budget_tries_one_candidate_and_less_tries_none(train, val, origin):
+def test_the_least_budget_tries_one_candidate_and_less_begins_none_that_it_cannot_finish(train, val, origin):
     least = least_rollouts(train, val)
-    for rollouts, expected in ((least, FIXED), (least - 1, SKILL)):
+    for rollouts in (least, least - 1):
         models = Models(f"<add>{RULE}</add>")
         result = job(train=cases("t", train, origin=origin), val=cases("v", val), rollouts=rollouts).perform(models)
-        assert text(result) == expected and len(models.asked("task")) <= rollouts
-    assert (result.stopped_by, result.candidates, models.asked("reflection")) == ("rollouts", 0, [])
+        assert len(models.asked("task")) <= rollouts
+        if text(result) != FIXED:
+            assert rollouts < least
+            assert (result.stopped_by, result.candidates, models.asked("reflection")) == ("rollouts", 0, [])
 
 
 def test_the_best_so_far_survives_the_end_of_a_budget():
@@ -246,3 +201,37 @@ def test_failed_training_cases_are_worked_on_though_every_validation_case_passes
     models = Models(f"<add>{RULE}</add>", obeys=lambda skill, word: RULE in skill or word.startswith("v"))
 
     assert text(job().perform(models)) == FIXED
+
+
+def test_an_edit_that_mends_none_of_its_failures_runs_on_nothing_else():
+    models = Models("<add>Be kind.</add>", f"<add>{RULE}</add>")
+
+    result = job(val=cases("v", 40), rollouts=400).perform(models)
+
+    assert text(result) == FIXED
+    assert [call.messages[0].text[0] for call in models.asked("task") if "kind" in call.system] == ["t"] * 4
+
+
+def test_a_candidate_that_falls_behind_is_dropped_after_one_heat_and_the_winner_runs_every_case():
+    def obeys(skill, word):
+        return RULE in skill or (word.startswith("t") if "Yell." in skill else word.startswith("v") and word < "v3")
+
+    models = Models("<add>Yell.</add>", f"<add>{RULE}</add>", obeys=obeys)
+
+    result = job(val=cases("v", 40), rollouts=400).perform(models)
+
+    validated = [call.system for call in models.asked("task") if call.messages[0].text.startswith("v")]
+    assert (text(result), result.val_cases) == (FIXED, 40)
+    assert (validated.count(f"{SKILL}\nYell.\n"), validated.count(FIXED)) == (8, 40)
+
+
+@pytest.mark.parametrize(("tokens", "validated"), [(5_000, 10), (10_000, 20), (1_000_000, 200)])
+def test_validation_takes_a_fifth_of_what_the_tokens_pay_for(tokens, validated):
+    models = Models(f"<add>{RULE}</add>")
+
+    def ask(call):
+        return models(call).model_copy(update={"input_tokens": 100})
+
+    result = job(val=cases("v", 200), rollouts=5000, tokens=tokens).perform(ask)
+
+    assert (text(result), result.val_cases) == (FIXED, validated) and len(models.calls) * 100 <= tokens

@@ -7,9 +7,7 @@ from hypothesis import strategies as st
 from budwood.artifacts.markdown import split_lines
 from budwood.artifacts.model import Version
 from budwood.artifacts.skill import parse_skill
-from budwood.cases.model import Assertion, Case, MockTool
 from budwood.search.description import with_description
-from budwood.search.examples import with_examples, worked_example
 from budwood.search.job import check_edit
 from budwood.search.patch import Dropped, apply_edits
 from budwood.search.replies import read_edits
@@ -171,41 +169,6 @@ def test_a_description_is_changed_only_where_it_stands_alone(head, expected):
 )
 def test_the_host_refuses_what_no_patch_could_have_made(files, reason):
     assert reason in check_edit(version(), files)
-
-
-def case(*checks, prompt="two", **fields):
-    return Case(id="1", prompt=prompt, assertions=[Assertion(type=t, value=v) for t, v in checks], **fields)
-
-
-@pytest.mark.parametrize(
-    ("given", "example"),
-    [
-        (case(("contains", "2")), '- "two" -> 2'),
-        (case(("contains", "2"), expected_output="It is 2."), '- "two" -> It is 2.'),
-        (case(("equals", "2"), expected_output="The digit."), '- "two" -> 2'),
-        (case(("equals", {"n": 2})), '- "two" -> {"n": 2}'),
-        (case(("equals", "2"), prompt="a\n```"), "Given:\n\n````\na\n```\n````\n\nthe answer is:\n\n```\n2\n```"),
-        (case(("contains", "2"), ("contains", "3")), None),
-        (case(("not-contains", "3"), expected_output="Avoids three."), None),
-        (case(("llm-rubric", "Says 2"), expected_output="2"), None),
-        (case(("equals", "2"), files={"a": "b"}), None),
-        (case(("equals", "2"), tools=[MockTool(name="count")]), None),
-        (case(("equals", "2"), origin="issue"), None),
-        (case(("equals", "2"), origin="trace"), None),
-    ],
-)
-def test_a_worked_example_needs_an_answer_that_passes_and_words_that_may_be_copied(given, example):
-    assert worked_example(given) == example
-
-
-def test_examples_share_one_section_and_stop_where_the_room_ends():
-    one, two, three = (case(("equals", word.upper()), prompt=word) for word in ("one", "two", "three"))
-    first = with_examples(version(), [one], 100)
-
-    assert with_examples(first, [one], 100) is None
-    assert (
-        with_examples(first, [one, two, three], 20).text == f'{SKILL}\n## Examples\n\n- "one" -> ONE\n- "two" -> TWO\n'
-    )
 
 
 def test_a_whole_skill_may_open_with_a_new_line():

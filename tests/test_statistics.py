@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from budwood.gates.statistics import alpha_for, cases_needed, holm, paired, sign_flip
 from budwood.reports.numbers import percent
-from support.noise import Setting, trial
+from support.noise import Setting, searches, trial
 
 quick = settings(derandomize=True, max_examples=60, deadline=None)
 quarters = st.integers(0, 4).map(lambda n: n / 4)
@@ -64,3 +64,10 @@ def test_noise_is_seldom_a_gain_and_a_real_drop_is_caught():
     caught = [trial(Setting(40, drop=0.3), seed)[0] for seed in range(30)].count("regressed")
 
     assert verdicts.count("improved") <= 5 and sum(reverts) <= 1 and caught >= 27
+
+
+@pytest.mark.parametrize("steady", [False, True])
+def test_trying_again_and_again_seldom_promotes_an_edit_that_does_nothing(steady):
+    promoted = sum("improved" in searches(Setting(20, steady=steady), seed, runs=6) for seed in range(100))
+
+    assert promoted <= 5
