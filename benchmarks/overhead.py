@@ -65,7 +65,8 @@ def main() -> None:
         run = evolve(count, endpoint := Endpoint(1, most), "container")
         calls, ideal = endpoint.calls, endpoint.calls["answered"] / most
         print(
-            f"| {count:,} | {most} | {calls['answered']:,} | {calls['refused']} | {run['scored_on']} of {count * 2 // 5} "
+            f"| {count:,} | {most} | {calls['answered']:,} | {calls['refused']} "
+            f"| {run['scored_on']} of {count * 2 // 5} "
             f"| {run['seconds']:.1f} | {ideal:.1f} | {run['seconds'] / ideal:.2f} | {run['mb']:.0f} |",
             flush=True,
         )

@@ -28,6 +28,12 @@ def test_a_command_begins_a_line(body, name, argument):
     assert (command.name, command.argument) == (name, argument)
 
 
+@pytest.mark.parametrize("name", ["shout", "tool:weather", ".claude/skills/shout"])
+@pytest.mark.parametrize("typed", ["{}", "`{}`.", '"{}", please', "{}: it is old"])
+def test_a_name_is_read_without_the_marks_around_it(name, typed):
+    assert parse(f"/skills pin {typed.format(name)}").word == name
+
+
 @pytest.mark.parametrize(
     "body",
     [

@@ -27,6 +27,16 @@ def proposal(repo):
     return next(branch for branch in repo.branches if branch not in ("main", "budwood/ledger"))
 
 
+@pytest.mark.parametrize("least", [12, 30])
+def test_a_dry_run_says_how_many_cases_the_real_one_holds_out(model, make_repo, least):
+    script(model)
+    repo = make_repo({PATH: LONG}, f"min_cases: {least}\nrepeats: 1")
+
+    plan = repo.run("evolve", "shout", "--dry-run", "--json").json
+
+    assert repo.run("evolve", "shout", "--json").json["scored_on"] == plan["held_out"]
+
+
 def test_a_long_skill_with_no_cases_gets_cases_and_an_edit_that_leaves_every_other_byte_alone(model, make_repo, jobs):
     jobs.in_threads = False
     script(model)

@@ -32,6 +32,10 @@ class Command(Value):
     below: str = ""
     """The text under that line."""
 
+    @property
+    def word(self) -> str:
+        return first_word(self.argument)
+
 
 class Request(Value):
     """A command from someone with write access."""
@@ -92,3 +96,8 @@ def parse(body: str, is_ours: Callable[[str], object] = VERBS.__contains__) -> C
             name, argument = f"{name} {verb}", "".join(rest)
         return Command(name=name, argument=argument, below="\n".join(lines[number + 1 :]).strip())
     return None
+
+
+def first_word(text: str) -> str:
+    """Leave out the quotes and punctuation that people put around a name. A path may begin with a dot."""
+    return next(iter(text.split()), "").lstrip("`'\",:;").rstrip("`'\",.:;")

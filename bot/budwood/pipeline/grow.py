@@ -32,7 +32,7 @@ from budwood.values import Value, digest
 R = TypeVar("R", bound=Value)
 _BUDGET_SHARE = 0.4
 _MOST_FOR_HELD_OUT = 0.7
-HELD_OUT_SHARE = 0.4
+_HELD_OUT_SHARE = 0.4
 _SPARE_HELD_OUT = 2
 _FEWEST_TO_TRAIN = 2
 _SAMPLES = 2
@@ -54,6 +54,11 @@ def left_over(entry: Entry, past: Past) -> tuple[list[Case], set[str]]:
         return [], set()
     in_the_files, now = (in_split(cases, "holdout") for cases in (assign_splits(entry.cases), past.split(entry.cases)))
     return list(left), {case.key for case in in_the_files} - {case.key for case in now}
+
+
+def held_out_wanted(cases: int, fewest: int) -> int:
+    """Say how many of so many cases to hold out, when a gain cannot be shown with under `fewest`."""
+    return max(math.ceil(cases * _HELD_OUT_SHARE), fewest + _SPARE_HELD_OUT)
 
 
 def perform_for_search(bench: Bench, job: Job[R], result_type: type[R], stage: str) -> R:
@@ -140,7 +145,7 @@ class Grower:
         have, seen = distinct(cases), distinct(tasks) - distinct(fresh)
         if have >= wanted and distinct(fresh) >= fewest and seen and not spent:
             return
-        target = max(math.ceil(wanted * HELD_OUT_SHARE), fewest + _SPARE_HELD_OUT, min(distinct(spent), wanted))
+        target = max(held_out_wanted(wanted, fewest), min(distinct(spent), wanted))
         held_out = max(0, target - distinct(fresh))
         others = max(0, wanted - have - held_out, _FEWEST_TO_TRAIN - seen)
         if exactly:

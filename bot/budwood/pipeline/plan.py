@@ -1,6 +1,5 @@
 """What a search would do and cost, worked out with no model and no sandbox."""
 
-import math
 from collections.abc import Sequence
 from typing import get_args
 
@@ -19,7 +18,7 @@ from budwood.ledger.store import Ledger
 from budwood.models.budget import Budget
 from budwood.models.choice import choose_models
 from budwood.models.provider import price_of
-from budwood.pipeline.grow import HELD_OUT_SHARE
+from budwood.pipeline.grow import held_out_wanted
 from budwood.pipeline.searching import GUESSED_REPLY_TOKENS, Plan, input_tokens
 from budwood.values import Value
 
@@ -64,7 +63,7 @@ def forecast(catalog: Catalog, entry: Entry, settings: Settings, operator: Opera
     min_cases = settings.min_cases if kind.has_written_cases else 0
     to_write = max(0, min_cases - distinct(cases))
     if min_cases and (to_write or held_out < needed):
-        held_out = max(held_out, needed, math.ceil(min_cases * HELD_OUT_SHARE))
+        held_out = max(held_out, held_out_wanted(min_cases, needed))
         to_write = max(to_write, held_out - distinct(fresh))
 
     each = _rollout(harness, loaded(version, None), cases)

@@ -28,10 +28,6 @@ def watched_workshop(context: Context) -> Iterator[Workshop]:
         yield workshop
 
 
-def default_branch(context: Context) -> str:
-    return context.github.details.default_ref
-
-
 def publish(context: Context, run: Run) -> None:
     """Give a proposal its pull request, or else put the report in the job's own comment, if it has one."""
     github = context.github

@@ -6,7 +6,7 @@ from budwood.curation.survey import Plan, Upkeep, survey
 from budwood.pipeline.curate import curate
 from budwood.reports.curation import dead_references, upkeep_report
 from budwood.reports.text import paragraphs
-from budwood_handlers.flows.authoring import default_branch, publish, watched_workshop
+from budwood_handlers.flows.authoring import publish, watched_workshop
 from budwood_handlers.flows.ours import default_tip, read_ledger
 from budwood_handlers.github.issues import find_issue, raise_issue, settle_issue
 from budwood_handlers.jobs.context import Context
@@ -56,5 +56,5 @@ class Curate(Task):
 
     def perform(self, context: Context) -> None:
         with watched_workshop(context) as workshop:
-            run = curate(workshop, self.plan, default_branch(context), unattended=self.thread is None)
+            run = curate(workshop, self.plan, context.github.details.default_ref, unattended=self.thread is None)
         publish(context, run)

@@ -28,7 +28,7 @@ _SEND_SOME = "Send some to the App with `budwood upload`, or give the Action its
 @command("dojo", "The same as `/dojo analyze`")
 @command("dojo analyze", "Rank the weaknesses in the stored traces. It spends nothing")
 def analyze(request: Request, context: Context) -> None:
-    if request.command.name == "dojo" and (word := _word(request)):
+    if request.command.name == "dojo" and (word := request.command.word):
         raise InputError(f"`/dojo` has no command {code(word)}.", "`/evolve help` lists them all.")
     _require_traces(context)
     analysis = open_study(context).analysis
@@ -49,7 +49,7 @@ def improve(request: Request, context: Context) -> None:
 
 @command("dojo auto", "Do the daily run now, or show how to turn it on or off", "[on\\|off]")
 def auto(request: Request, context: Context) -> None:
-    word = _word(request).lower()
+    word = request.command.word.lower()
     if word in ("on", "off"):
         context.say(how_to_switch(context.settings, word == "on"))
     elif word:
@@ -124,9 +124,5 @@ def _require_traces(context: Context) -> None:
         raise InputError("No traces are stored for this repository.", _SEND_SOME)
 
 
-def _word(request: Request) -> str:
-    return next(iter(request.command.argument.split()), "").strip("`'\",.:;")
-
-
 def _skill(request: Request, context: Context) -> str:
-    return Catalog(context.tree).find(word).artifact.name if (word := _word(request)) else ""
+    return Catalog(context.tree).find(word).artifact.name if (word := request.command.word) else ""

@@ -5,7 +5,7 @@ from budwood.memory.files import TARGETS, Target, open_memory
 from budwood.pipeline.dream import dream, unread_notes
 from budwood.pipeline.proposals import pending
 from budwood.reports.text import code
-from budwood_handlers.flows.authoring import default_branch, publish, queue, watched_workshop
+from budwood_handlers.flows.authoring import publish, queue, watched_workshop
 from budwood_handlers.flows.evolve import require_can_start
 from budwood_handlers.flows.ours import default_tip, has_ledger, read_ledger
 from budwood_handlers.jobs.context import Context
@@ -15,7 +15,7 @@ from budwood_handlers.slash import Request, command
 
 @command("dream", "Consolidate dated notes into `MEMORY.md`, or into `USER.md`", "[user]")
 def ask_to_dream(request: Request, context: Context) -> None:
-    word = next(iter(request.command.argument.lower().split()), "memory").strip("`.,").removesuffix(".md")
+    word = request.command.word.lower().removesuffix(".md") or "memory"
     target = next((target for target in TARGETS if target == word), None)
     if target is None:
         raise InputError(f"`/dream` takes `memory`, `user` or nothing, not {code(word)}.")
@@ -36,7 +36,9 @@ class Dream(Task):
 
     def perform(self, context: Context) -> None:
         with watched_workshop(context) as workshop:
-            run = dream(workshop, self.target, default_branch(context), self.thread, unattended=self.thread is None)
+            run = dream(
+                workshop, self.target, context.github.details.default_ref, self.thread, unattended=self.thread is None
+            )
         publish(context, run)
 
 

@@ -16,7 +16,7 @@ from budwood_handlers.jobs.context import Context
 from budwood_handlers.jobs.paid import left_this_month, open_workshop
 from budwood_handlers.jobs.tasks import Task
 from budwood_handlers.pasted import redact_pasted
-from budwood_handlers.slash import Request, command
+from budwood_handlers.slash import Request, command, first_word
 
 _SPELT_AS_A_NAME = re.compile(r"\w[-_:/]\w|^`")
 
@@ -58,7 +58,7 @@ def require_can_start(context: Context) -> None:
 def choose_artifact(catalog: Catalog, argument: str, issue: Issue | None) -> tuple[Entry, str]:
     """Give the artifact that a request is about, and the guidance that is left. A wrong name is never guessed at."""
     first, *rest = argument.split(maxsplit=1) or [""]
-    name = first.strip("`'\",.:;")
+    name = first_word(first)
     if name and (catalog.matching(name) or not rest or _SPELT_AS_A_NAME.search(first) or catalog.near_names(name)):
         return catalog.find(name), "".join(rest)
     mentions = (catalog.mentioned_in(text) for text in ((argument, issue.title, issue.body) if issue else (argument,)))

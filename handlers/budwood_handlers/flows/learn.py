@@ -17,7 +17,7 @@ from budwood.traces.limits import UnknownFormatError
 from budwood.traces.reading import SUFFIXES, read_bytes, read_pasted
 from budwood.traces.session import Session
 from budwood.writes.shelf import find_skill
-from budwood_handlers.flows.authoring import default_branch, publish, queue, watched_workshop
+from budwood_handlers.flows.authoring import publish, queue, watched_workshop
 from budwood_handlers.flows.evolve import require_can_start
 from budwood_handlers.flows.studying import may_quote, open_study
 from budwood_handlers.flows.tracker import Tracker
@@ -67,7 +67,8 @@ class Learn(Task):
         material = pin(context.journal, "material", lambda: _Reader(context, self).read().model_dump_json())
         with watched_workshop(context) as workshop:
             run = learn(
-                workshop, LearnRequest(Material.model_validate_json(material), default_branch(context), self.thread)
+                workshop,
+                LearnRequest(Material.model_validate_json(material), context.github.details.default_ref, self.thread),
             )
         publish(context, run)
 
@@ -207,7 +208,8 @@ class Capture(Task):
             material = Material(lesson=Lesson.model_validate_json(found))
             with watched_workshop(context) as workshop:
                 run = learn(
-                    workshop, LearnRequest(material, default_branch(context), self.thread, not self.is_asked_for)
+                    workshop,
+                    LearnRequest(material, context.github.details.default_ref, self.thread, not self.is_asked_for),
                 )
             publish(context, run)
 

@@ -25,10 +25,8 @@ RECHECK_COMMENT = "recheck"
 @command("evolve revert", "Take a merged change back. On its own pull request, no run is needed", "[RUN]")
 def ask_to_revert(request: Request, context: Context) -> None:
     ledger = read_ledger(context)
-    if wanted := request.command.argument.split():
-        proposal = ledger.get(wanted[0].strip("`'\",.:;"))
-    else:
-        proposal = _merged_here(context, ledger, request.thread)
+    wanted = request.command.word
+    proposal = ledger.get(wanted) if wanted else _merged_here(context, ledger, request.thread)
     if "asked" not in context.journal.entries():
         merge_of(ledger, proposal)
         context.journal.write("asked", "")

@@ -105,7 +105,7 @@ def _choice(context: Context, ledger: Ledger, request: Request) -> str:
 def _choose(context: Context, ledger: Ledger, request: Request) -> int | str:
     found = open_proposals(context, ledger)
     numbers = {run.id: pull.number for run, pull in found}
-    wanted = next(iter(request.command.argument.split()), "").strip("`'\",.:;")
+    wanted = request.command.word
     if not wanted and context.github.issue(request.thread).is_pull:
         if request.thread not in numbers.values():
             raise InputError("This is not an open proposal of budwood's.", "Name one from `/skills pending`.")

@@ -76,7 +76,7 @@ def pin_skill(request: Request, context: Context) -> None:
 
 
 def _shelve(action: Literal["archive", "restore", "pin", "unpin"], request: Request, context: Context) -> None:
-    name = next(iter(request.command.argument.split()), "").strip("`'\",:;").rstrip(".")
+    name = request.command.word
     if not name:
         raise InputError(f"`/{request.command.name}` needs a skill's name.")
     now = datetime.fromisoformat(pin(context.journal, "time", datetime.now(UTC).isoformat))
