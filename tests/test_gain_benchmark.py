@@ -36,6 +36,7 @@ def test_every_arm_can_find_an_edit_within_the_budget_and_none_sees_a_held_out_c
     scores = {arm: float(row["score"]) for arm, row in found.items()}
     assert scores == {"unchanged": 0, "control": 0, "gepa": 1, "skillopt": 1, "budwood": 1}
     assert all(0 < int(row["tokens"]) <= 8000 for arm, row in found.items() if arm != "unchanged")
+    assert all(0 < int(found[arm]["found_after"]) < int(found[arm]["tokens"]) for arm in scores if scores[arm])
     assert not any("holdout" in request.text for request in model.asked("reflection"))
     assert "against control at 8,000: +100.0 points" in ran.stdout
     assert (tmp_path / "out" / "held-out.png").read_bytes().startswith(b"\x89PNG")
@@ -64,6 +65,14 @@ def test_an_interrupted_run_goes_on_and_counts_what_the_endpoint_answered(model,
     row = rows(tmp_path / "out" / "held-out.csv")["budwood"]
     assert (float(row["score"]), int(row["tokens"])) == (1, sum(tokens for _, tokens in searched))
     assert int(row["rollouts"]) == sum(role == "task" for role, _ in searched)
+
+
+def test_a_peer_whose_provider_refused_gets_no_score(model, make_repo, tmp_path):
+    model.reflection = lambda request: Refusal(401, "bad key")
+
+    ran = gain(make_repo(), tmp_path / "out", "--arms", "gepa")
+
+    assert (ran.returncode, ran.stdout) == (1, "") and "bad key" in ran.stderr
 
 
 def test_tuning_runs_no_held_out_case(model, make_repo, tmp_path):

@@ -57,4 +57,5 @@ if __name__ == "__main__":
     try:
         main(_options())
     except (BudwoodError, Halt, KeyboardInterrupt) as error:
-        sys.exit(f"{str(error) or 'It was interrupted.'}\nRun the same command to go on from where it stopped.")
+        cause = str(error) or repr(error.__cause__ or error)
+        sys.exit(f"{cause}\nRun the same command to go on from where it stopped.")

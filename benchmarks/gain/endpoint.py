@@ -8,6 +8,7 @@ from pathlib import Path
 
 from budwood.config.operator import Operator
 from budwood.config.settings import Settings
+from budwood.errors import ProviderError
 from budwood.models.calls import Call, Halt, OutOfBudget, Reply, Role
 from budwood.models.choice import choose_models
 from budwood.models.provider import Provider
@@ -31,7 +32,7 @@ class Models:
         providers = {name: Provider(name, operator, print) for name in set(names.values())}
         self._providers: Mapping[Role, Provider] = {role: providers[name] for role, name in names.items()}
         self.label, self.concurrency = self._providers["task"].label, self._providers["task"].concurrency
-        self.folder = state / digest(names, operator.temperature, operator.max_reply_tokens)[:12]
+        self.folder = state / digest(names, operator.api_base, operator.temperature, operator.max_reply_tokens)[:12]
         self.stop = threading.Event()
         self._repeats_itself = operator.temperature == 0
         self._asking: dict[str, threading.Lock] = {}
@@ -44,7 +45,10 @@ class Models:
             if self.stop.is_set():
                 raise Halt("It was interrupted.")
             if not path.exists():
-                reply = provider.complete(call, call.max_tokens or provider.max_reply_tokens, self.stop)
+                try:
+                    reply = provider.complete(call, call.max_tokens or provider.max_reply_tokens, self.stop)
+                except ProviderError as error:  # The peers would swallow it, and be scored as if they had run.
+                    raise Halt(str(error)) from error
                 if reply.failure == "unavailable":
                     raise Halt(f"The provider failed: {reply.text}")
                 keep(path, reply.model_dump_json(exclude_defaults=True))
@@ -62,6 +66,8 @@ class Endpoint:
     def __post_init__(self) -> None:
         self.tokens = 0
         self.rollouts: set[str] = set()
+        self.first_ran: dict[str, int] = {}
+        """For each text, the tokens that had been spent when it first ran."""
         self._asked: Counter[str] = Counter()
         self._lock = threading.Lock()
 
@@ -74,6 +80,8 @@ class Endpoint:
         with self._lock:
             if self.tokens + (cost := reply.input_tokens + reply.output_tokens) > self.budget:
                 raise OutOfBudget("tokens")
+            if call.rollout:
+                self.first_ran.setdefault(call.system, self.tokens)
             self.tokens += cost
             self.rollouts.update(filter(None, [call.rollout]))
         return reply

@@ -33,14 +33,15 @@ def table(rows: Sequence[Row]) -> str:
     tasks = _each(rows, "task")
     names = " | ".join(f"`{task}`" for task in tasks)
     lines = [
-        f"| Budget | Arm | {names} | Mean | Tokens | Rollouts | Pass the text gates |",
-        f"| ---: | --- |{' ---: |' * (len(tasks) + 4)}",
+        f"| Budget | Arm | {names} | Mean | Tokens | Found after | Rollouts | Pass the text gates |",
+        f"| ---: | --- |{' ---: |' * (len(tasks) + 5)}",
     ]
     for budget in sorted(_each(rows, "budget")):
         for arm in _each(_where(rows, budget=budget), "arm"):
             own = _where(rows, budget=budget, arm=arm)
             cells = [f"{budget:,}", arm, *(_spread(_where(own, task=task)) for task in tasks)]
-            cells += [f"{_mean(own, 'score'):.0%}", *(f"{_mean(own, cost):,.0f}" for cost in ("tokens", "rollouts"))]
+            cells.append(f"{_mean(own, 'score'):.0%}")
+            cells += [f"{_mean(own, cost):,.0f}" for cost in ("tokens", "found_after", "rollouts")]
             lines.append(f"| {' | '.join(cells)} | {len(_where(own, passes_gates=True))} of {len(own)} |")
     return "\n".join(lines)
 

@@ -30,7 +30,8 @@ class _Backend(CliBackend):
         self._latest: dict[str, Outcome] = {}
 
     def _call(self, prompt: str, *, max_tokens: int = 0) -> str:
-        return self._ask(Call(role="reflection", messages=(Message(role="user", text=prompt),))).text
+        messages = (Message(role="user", text=prompt),)
+        return self._ask(Call(role="reflection", messages=messages, max_tokens=max_tokens or None)).text
 
     def attempt(self, task: TaskRecord, skill: str, memory: str, sample_id: int = 0) -> str:
         if (skill, task.id) not in self._outcomes:

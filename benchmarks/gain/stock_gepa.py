@@ -40,10 +40,10 @@ class _Adapter:
 def search(task: Task, ask: Endpoint, seed: int) -> str:
     states: list[Any] = []
 
-    def never_stop(state: Any) -> bool:
-        """The endpoint ends the run. The state is where gepa's choice is then found."""
+    def is_perfect(state: Any) -> bool:
+        """Otherwise the endpoint ends the run, and the state is where gepa's choice is found."""
         states[:] = [state]
-        return False
+        return max(state.program_full_scores_val_set) == 1
 
     def reflect(prompt: str) -> str:
         return ask(Call(role="reflection", messages=(Message(role="user", text=prompt),))).text
@@ -55,7 +55,7 @@ def search(task: Task, ask: Endpoint, seed: int) -> str:
             valset=list(task.val),
             adapter=_Adapter(task, ask),
             reflection_lm=reflect,
-            stop_callbacks=never_stop,
+            stop_callbacks=is_perfect,
             seed=seed,
             logger=SimpleNamespace(log=lambda message: None),
         )

@@ -19,6 +19,8 @@ class Row(Value):
     tokens: int
     rollouts: int
     """These two are the search's. Scoring its result comes on top."""
+    found_after: int
+    """The tokens spent before it first ran the text that it returned."""
     score: float
     cases: int
     characters: int
@@ -39,6 +41,7 @@ def try_arm(models: Models, task: Task, scored: tuple[Case, ...], arm: str, seed
         budget=budget,
         tokens=ask.tokens,
         rollouts=len(ask.rollouts),
+        found_after=ask.first_ran.get(text, 0),
         score=round(fmean(scores), 4),
         cases=len(scores),
         characters=len(text),
