@@ -37,6 +37,17 @@ def test_a_dry_run_says_how_many_cases_the_real_one_holds_out(model, make_repo, 
     assert repo.run("evolve", "shout", "--json").json["scored_on"] == plan["held_out"]
 
 
+def test_the_cases_of_a_declined_proposal_do_not_come_back_through_a_control(model, make_repo):
+    script(model)
+    repo = make_repo({PATH: LONG}, "min_cases: 12\nrepeats: 1")
+    run = repo.run("evolve", "shout", "--json").json["run"]
+    repo.run("evolve", "shout", "--control", "--max-rollouts", 20)
+
+    repo.run("skills", "reject", run)
+
+    assert repo.run("evolve", "shout", "--dry-run", "--json").json["cases_to_write"] == 12
+
+
 def test_a_long_skill_with_no_cases_gets_cases_and_an_edit_that_leaves_every_other_byte_alone(model, make_repo, jobs):
     jobs.in_threads = False
     script(model)

@@ -235,3 +235,15 @@ def test_validation_takes_a_fifth_of_what_the_tokens_pay_for(tokens, validated):
     result = job(val=cases("v", 200), rollouts=5000, tokens=tokens).perform(ask)
 
     assert (text(result), result.val_cases) == (FIXED, validated) and len(models.calls) * 100 <= tokens
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_patch_that_mends_more_than_it_breaks_is_not_lost_to_an_unlucky_heat(seed):
+    def obeys(skill, word):
+        if word.startswith("t"):
+            return RULE in skill
+        return int(word[1:]) >= 3 if RULE in skill else int(word[1:]) < 22
+
+    result = job(val=cases("v", 30), rollouts=150, seed=seed).perform(Models(f"<add>{RULE}</add>", obeys=obeys))
+
+    assert text(result) == FIXED

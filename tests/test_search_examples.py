@@ -103,10 +103,15 @@ def test_where_cases_give_no_answer_only_written_ones_that_pass_are_shown():
 def test_no_rollout_is_spent_when_no_written_answer_passes():
     result = job(train=unanswered("t", 8), val=unanswered("v", 6)).perform(Models())
 
-    assert (result.files, result.candidates) == (BASELINE.files, 0) and result.dropped["held no right answer"] == 4
+    assert (result.files, result.candidates) == (BASELINE.files, 0) and result.dropped["held no right answer"] == 1
 
 
 def test_examples_that_earned_nothing_are_not_part_of_a_later_edit():
     result = job().perform(Models("No idea.", f"<add>{RULE}</add>"))
 
     assert ([tried.move for tried in result.tree], text(result)) == (["examples", "patch"], FIXED)
+
+
+@pytest.mark.parametrize(("won", "moves"), [({"v0"}, ()), ({"v0", "v1"}, ("examples",))])
+def test_one_lucky_case_does_not_earn_examples_their_place(won, moves):
+    assert job().perform(Models(obeys=lambda skill, word: "reply:" in skill and word in won)).moves == moves

@@ -54,7 +54,9 @@ class Past:
         searches = [
             run for run, result in self._results if run.action == "evolve" and result.artifact.family == self._family
         ]
-        if not searches or any(self._ledger.event(searches[-1].id, kind) for kind in ("merged", "declined")):
+        last_real = [run for run in searches if not run.control][-1:]
+        events = [self._ledger.event(run.id, kind) for run in last_real for kind in ("merged", "declined")]
+        if not searches or any(e and (searches[-1] in last_real or e.time >= searches[-1].time) for e in events):
             return ()
         return searches[-1].growth.cases
 

@@ -152,6 +152,8 @@ def _lead(run: Run, result: Result) -> str:
         return f"{result.error} This is not a score."
     if result.edit is None and run.search:
         return f"The search found nothing better, so no gain is claimed. {_tried(run.search)}"
+    if run.control:
+        return f"A control claims no gain, and is not counted as a try. The gates would say `{result.verdict}`."
     if result.edit and result.edit.tests and result.verdict == "unproven":
         return "Verdict: `unproven`. One test shows the fix, so no statistical gain is claimed. No gate failed."
     if result.verdict == "improved":

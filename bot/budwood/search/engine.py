@@ -63,8 +63,8 @@ class _Search:
         self._job, self.start = job, job.start or job.baseline
         self._scores = Scoreboard(job.harness, ask, job.rollouts, job.tokens)
         self.course = Course(job, self.start, self._scores)
-        self._race = Race(self.start, self._scores, self.course, job.guards)
         self._proposer = Proposer(job, self.start, self._scores.ask)
+        self._race = Race(self.start, self._scores, self.course, job.guards, self._proposer.adds_examples)
         self._revising = job.start is not None and bool(job.guidance.strip())
         self._failures: list[Failure] = []
         self._steps_since_best = 0
@@ -120,7 +120,7 @@ class _Search:
         return dict(child.files) if child else {}
 
     def should_accept(self, proposal: Any, state: Any) -> bool:
-        """Let a child be a parent if it finishes the race. Examples that earn nothing would only ride along."""
+        """Let a child be a parent if it finishes the race. Examples must win it, or they would only ride along."""
         parent = self.start.with_files(state.program_candidates[proposal.parent_program_ids[0]])
         child = self.start.with_files(proposal.candidate)
         follows_review = self._revising and not self._owes_revision(child)
@@ -135,9 +135,7 @@ class _Search:
             self._proposer.credit(child)
         else:
             self._proposer.discourage(parent, child)
-        if finished and self._race.best is not child and self._adds_examples(child):
-            return self._scores.gain(parent, child, not_given_away(child, self.course.val)) > 0
-        return finished
+        return self._race.best is child or (finished and not self._proposer.adds_examples(child))
 
     def should_stop(self, gepa_state: object) -> bool:
         best, course = self._race.best, self.course
@@ -160,14 +158,11 @@ class _Search:
 
     def _mends(self, parent: Version, child: Version) -> bool:
         """An edit must help on the failures that it was made for. Examples hold those answers, so they skip this."""
-        if self._adds_examples(child):
+        if self._proposer.adds_examples(child):
             return True
         cases = [case for case, _ in self._failures]
         self._scores.outcomes(child, (cases + self._race.line_up(child))[: self.course.width])
         return self._scores.gain(parent, child, cases) > 0 or self._owes_revision(parent)
-
-    def _adds_examples(self, child: Version) -> bool:
-        return self._proposer.moves[child.hash][-1] in EXAMPLE_MOVES
 
     def _describe(self, parent: Version, child: Version) -> Candidate:
         """Use only what has been paid for."""

@@ -59,6 +59,8 @@ class Proposer:
         )
         blind: Moves = {"random": lambda: self._rules.reworded(position, lambda text: mutated(text, self._dice))}
         offered = blind if job.control else self._rules.moves(position)
+        if self.dropped["held no right answer"]:
+            offered.pop("answers", None)
         move = max(offered, key=self._promise)
         self.tries[move] += 1
         try:
@@ -71,11 +73,14 @@ class Proposer:
         self.lineage.append((parent, child))
         return child
 
+    def adds_examples(self, child: Version) -> bool:
+        return self.moves[child.hash][-1] in EXAMPLE_MOVES
+
     def credit(self, best: Version) -> None:
         self._wins[self.moves[best.hash][-1]] += 1
 
     def discourage(self, parent: Version, child: Version) -> None:
-        if self.moves[child.hash][-1] not in EXAMPLE_MOVES:
+        if not self.adds_examples(child):
             self._unhelpful[parent.hash].append(unified_diff(parent, child))
 
     def _promise(self, move: Move) -> float:

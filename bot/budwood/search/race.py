@@ -1,6 +1,7 @@
 """The best text so far. A challenger runs the validation cases in heats, and is dropped once it falls behind."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from itertools import chain, zip_longest
 from statistics import fmean
 
@@ -15,8 +16,16 @@ _LEAST_SCORED_SHARE = 0.8
 
 
 class Race:
-    def __init__(self, start: Version, scores: Scoreboard, course: Course, guards: Sequence[Case]) -> None:
+    def __init__(
+        self,
+        start: Version,
+        scores: Scoreboard,
+        course: Course,
+        guards: Sequence[Case],
+        adds_examples: Callable[[Version], bool],
+    ) -> None:
         self._start, self._scores, self._course, self._guards = start, scores, course, guards
+        self._adds_examples = adds_examples
         self.best = start
         self._rank = (False, 0.0, 0.0)
 
@@ -56,6 +65,8 @@ class Race:
         if gain < 0 or scores.gain(start, child, guards) < 0 or (is_cut_short and self._lead(child) <= 0):
             return
         rank = (follows_review, scores.gain(start, child, reported), gain)
+        if rank[:2] == self._rank[:2] and self._adds_examples(child) and not self._leads_clearly(child):
+            return
         if rank > self._rank or (rank == self._rank and self._wins_tie(child)):
             self.best, self._rank = child, rank
 
@@ -74,8 +85,22 @@ class Race:
                 lead += len(group) * fmean(new - old for old, new in pairs)
         return round(lead, 9)
 
+    def _differences(self, child: Version) -> list[float]:
+        ran = self._scores.already_run(child, not_given_away(child, self._course.val))
+        return [
+            new - old for old, new in self._scores.paired(self.best, child, self._scores.already_run(self.best, ran))
+        ]
+
+    def _leads_clearly(self, child: Version) -> bool:
+        """Every later request pays for examples, so they must lead by more than one standard error."""
+        differences = self._differences(child)
+        return sum(differences) > math.hypot(*differences)
+
     def _is_beaten(self, child: Version) -> bool:
+        """Other examples are free to make. A good patch may not come again, so it stays while it wins more cases."""
         if len(self._scores.already_run(child, self._course.val)) < _HEAT_CASES:
+            return False
+        if not self._adds_examples(child) and round(sum(self._differences(child)), 9) > 0:
             return False
         lead, can_still_gain = self._lead(child), self._scores.not_run(child, self._groups(child)[0])
         return lead < 0 or (lead == 0 and not can_still_gain and not self._wins_tie(child))
