@@ -13,6 +13,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from support.image import build_image
 from support.model import FakeModel, Refusal, Request
 from support.repos import Repo, cases, skill_files
 
@@ -45,11 +46,10 @@ def evolve(count: int, endpoint: Endpoint, sandbox: str) -> dict:
         model.task = model.reflection = endpoint
         repo = Repo(Path(folder, "repo"), skill_files(evals=cases(count * 2 // 5, count // 5, count * 2 // 5)))
         settings = {"BUDWOOD_SANDBOX": sandbox, "BUDWOOD_CONCURRENCY": str(CONCURRENCY), "BUDWOOD_HOME": folder}
+        settings["BUDWOOD_SANDBOX_IMAGE"] = build_image()
         command = [Path(sys.executable).with_name("budwood"), "evolve", "shout", "--json", "--repo", repo.path]
         started = time.monotonic()
-        process = subprocess.Popen(
-            command, env=os.environ | model.env | settings, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-        )
+        process = subprocess.Popen(command, env=os.environ | model.env | settings, stdout=subprocess.PIPE)
         result, usage = json.load(process.stdout), os.wait4(process.pid, 0)[2]
         assert result["verdict"] == "improved", result
         cost = {"cpu": usage.ru_utime + usage.ru_stime, "mb": usage.ru_maxrss / 1000}
