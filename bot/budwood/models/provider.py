@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Protocol
 
 from budwood.config.operator import Operator
@@ -52,7 +53,7 @@ class Provider:
     def __init__(self, name: str, operator: Operator, say: Callable[[str], None]) -> None:
         import dspy
 
-        logging.getLogger("dspy").setLevel(logging.ERROR)
+        _prepare_dspy()
         self.label = name
         self.concurrency = operator.concurrency
         self.max_reply_tokens = operator.max_reply_tokens or 8192
@@ -197,6 +198,15 @@ class Provider:
             f"The provider of {code(self.label)} cannot be used: {code(self._cause(error), 300)}.",
             "Check `BUDWOOD_MODEL`, `BUDWOOD_API_BASE` and the key.",
         )
+
+
+@cache
+def _prepare_dspy() -> None:
+    from dspy.clients import costs, model_metadata
+
+    logging.getLogger("dspy").setLevel(logging.ERROR)
+    # DSPy prices each reply, and for a model that it does not list it reads its whole price list twice to do so.
+    costs.model_info = cache(model_metadata.model_info)
 
 
 def _holds_no_message(response: Any) -> bool:
