@@ -28,6 +28,13 @@ def test_a_lucky_random_edit_is_measured_but_never_proposed_or_merged(model, mak
     assert "| control |" in repo.run("history").out
 
 
+def test_the_plan_of_a_control_promises_no_gain(model, make_repo):
+    ran = make_repo().run("evolve", "shout", "--control", "--dry-run")
+
+    assert ran.out.startswith("**Dry run: a control on `shout`") and "tries random edits" in ran.out
+    assert "proposes nothing" in ran.out and "smallest gain" not in ran.out and model.requests == []
+
+
 def test_a_control_leaves_the_held_out_cases_as_good_as_new(model, make_repo):
     model.task = lambda request: request.user.upper() if "Be " in request.system else request.user
     repo = make_repo(skill_files(evals=cases(holdout=6)))
@@ -65,6 +72,7 @@ def test_a_control_tries_edits_on_each_kind_of_text_and_says_when_none_helped(mo
     [
         (skill_files(), ["shout", "--pr"], "Leave out `--pr`"),
         (timers.files(""), ["code:timers", timers.REPORT], "Leave out `--control`"),
+        (timers.files(""), ["code:timers", "--dry-run"], "Leave out `--control`"),
     ],
 )
 def test_a_control_that_makes_no_sense_is_refused_unspent(model, make_repo, files, arguments, hint):

@@ -72,6 +72,11 @@ def evolve(workshop: Workshop, request: EvolveRequest) -> Run:
         return run
 
 
+def require_text_for_control(entry: Entry) -> None:
+    if not kind_of(entry.artifact.kind).rests_on_a_model:
+        raise InputError("The control rewords text at random, which cannot fix code.", "Leave out `--control`.")
+
+
 class _Attempt:
     """Keeps what has been found so far, so that a run that fails half-way is still recorded truthfully."""
 
@@ -105,8 +110,8 @@ class _Attempt:
     def _refuse_early(self) -> None:
         require_unpinned(self.bench.catalog, self.bench.settings, self.entry)
         self.entry.require_changeable()
-        if self.request.control and not self.kind.rests_on_a_model:
-            raise InputError("The control rewords text at random, which cannot fix code.", "Leave out `--control`.")
+        if self.request.control:
+            require_text_for_control(self.entry)
         cases = [case for case in self.past.split(self.entry.cases) if self.bench.harness.can_score(case)]
         if self.bench.harness.runs_code(cases):
             self.bench.workshop.sandbox.require_code(f"Measuring {code(self.entry.artifact.name)}")

@@ -10,15 +10,16 @@ if TYPE_CHECKING:
     from budwood.pipeline.plan import Forecast
 
 
-def plan_report(plan: "Forecast") -> str:
+def plan_report(plan: "Forecast", control: bool) -> str:
     name, cases = code(plan.artifact.name), plan.cases
-    opening = f"**Dry run: a search on {name} would take {likely_cost(plan)}.** Nothing was changed or spent."
+    run, edits = ("control", "random edits") if control else ("search", "edits")
+    opening = f"**Dry run: a {run} on {name} would take {likely_cost(plan)}.** Nothing was changed or spent."
     if not kind_of(plan.artifact.kind).rests_on_a_model:
         asks = f"A model is asked at most {count(plan.search_rollouts, 'time')}, for a test that fails and for patches."
         return paragraphs(opening, f"{asks} One test can show a fix, and no statistical gain.")
     steps = [
         f"A model writes about {count(plan.cases_to_write, 'more case')}." if plan.cases_to_write else "",
-        f"The search tries edits to {code(plan.artifact.path)}, in at most {count(plan.search_rollouts, 'rollout')}.",
+        f"The {run} tries {edits} to {code(plan.artifact.path)}, in at most {count(plan.search_rollouts, 'rollout')}.",
         f"The best edit is measured in about {count(plan.final_rollouts, 'rollout')}, "
         + (f"with the neighbours {listed(plan.neighbours)}." if plan.neighbours else "on its own cases."),
     ]
@@ -26,7 +27,7 @@ def plan_report(plan: "Forecast") -> str:
         opening,
         f"It has {cases['train']} training, {cases['val']} validation and {cases['holdout']} held-out cases.",
         "\n".join(f"{number}. {step}" for number, step in enumerate(filter(None, steps), 1)),
-        smallest_gain(plan),
+        "A control proposes nothing, and claims no gain." if control else smallest_gain(plan),
         "The cost is a guess from the length of the texts, for a search that uses all its rollouts. "
         f"The run stops at {dollars(plan.budget.usd)}, where the price is known, or after {plan.budget.minutes:g} "
         "minutes.",

@@ -36,7 +36,7 @@ def evolve(
     if control and pr:
         raise InputError("The control proposes nothing, so there would be no pull request.", "Leave out `--pr`.")
     if dry_run:
-        _show_plan(repo, name, limits, json)
+        _show_plan(repo, name, limits, control, json)
         return
     with open_workshop(repo) as workshop:
         origin = None
@@ -64,11 +64,12 @@ def _tell_of_uncommitted(repository: "Repository") -> None:
         notice("budwood reads the last commit. Your uncommitted changes are left out, and left alone.")
 
 
-def _show_plan(repo: Path, name: str, limits: dict[str, int], json: bool) -> None:
+def _show_plan(repo: Path, name: str, limits: dict[str, int], control: bool, json: bool) -> None:
     from budwood.artifacts.catalog import Catalog
     from budwood.artifacts.protection import require_unpinned
     from budwood.config.operator import Operator, read_environment
     from budwood.config.settings import read_settings
+    from budwood.pipeline.evolve import require_text_for_control
     from budwood.pipeline.plan import forecast
     from budwood.pipeline.searching import spare_tokens
     from budwood.reports.plan import plan_report
@@ -80,9 +81,11 @@ def _show_plan(repo: Path, name: str, limits: dict[str, int], json: bool) -> Non
         _tell_of_uncommitted(repository)
         entry, settings = catalog.find(name), read_settings(catalog.tree)
         require_unpinned(catalog, settings, entry)
+        if control:
+            require_text_for_control(entry)
         plan = forecast(catalog, entry, settings, operator, ledger)
     spare_tokens(plan.budget, entry, least_rollouts(plan.cases["train"], plan.cases["val"]))
-    show_json(plan.model_dump(mode="json")) if json else show(plan_report(plan))
+    show_json(plan.model_dump(mode="json")) if json else show(plan_report(plan, control))
 
 
 def merge_if_allowed(repository: "Repository", run: "Run") -> str | None:
