@@ -78,7 +78,7 @@ def measure(what, path):
     if what == "analyze":
         from budwood.analysis.analyze import analyze
         from budwood.analysis.findings import KnownSkill
-        from budwood.secret_scan import mask_secrets
+        from budwood.base.secrets.scan import mask_secrets
         from budwood.traces.reading import read_paths
 
         mask_secrets("")  # Its rules are imported on first use.

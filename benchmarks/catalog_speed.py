@@ -7,8 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from budwood.artifacts.catalog import Catalog
-from budwood.artifacts.survey import take_survey
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.survey import take_survey
 from budwood.repository.tree import FolderTree
 
 SIZES = (200, 2000)

@@ -20,7 +20,7 @@ os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "true"
 
 import pytest
 
-from budwood.artifacts import entry
+from budwood.catalog import entry
 from budwood.ledger.store import Ledger
 from budwood.pipeline import plan
 from budwood.repository.git import Repository

@@ -10,9 +10,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
-from budwood.redaction import redact_session, redact_text
-from budwood.secret_scan import MASK, mask_secrets
+from budwood.base.secrets.scan import MASK, mask_secrets
 from budwood.traces.reading import read_paths
+from budwood.traces.redaction import redact_session, redact_text
 from budwood.traces.session import to_line
 from support import spellings
 

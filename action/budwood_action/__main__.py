@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 
-from budwood.errors import BudwoodError
+from budwood.base.errors import BudwoodError
 from budwood_action.runner import Runner
 from budwood_action.session import handle
 from budwood_handlers.service.logs import log_as_json, secrets_in_environment

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from datetime import datetime
 
-from budwood.errors import BudwoodError
+from budwood.base.errors import BudwoodError
 from budwood_handlers import slash
 from budwood_handlers.github.client import GitHub
 from budwood_handlers.github.events import Comment, Repo

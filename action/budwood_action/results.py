@@ -2,11 +2,11 @@
 
 import json
 
+from budwood.base.markdown import listed, paragraphs
 from budwood.ledger.record import Run, worst_of
 from budwood.reports.history import full_report
 from budwood.reports.run import report
 from budwood.reports.summary import summary
-from budwood.reports.text import listed, paragraphs
 from budwood_action.runner import Runner
 from budwood_handlers.github.client import capped
 

@@ -9,8 +9,8 @@ from github import Auth
 from pydantic import SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from budwood.errors import InputError
-from budwood.values import Value
+from budwood.base.errors import InputError
+from budwood.base.values import Value
 from budwood_handlers.github.api import Api
 from budwood_handlers.github.app import App, read_key
 from budwood_handlers.github.client import GitHub

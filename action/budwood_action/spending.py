@@ -10,10 +10,10 @@ import sqlalchemy as sa
 import structlog
 from pydantic import ValidationError
 
-from budwood.errors import BudwoodError
+from budwood.base.errors import BudwoodError
+from budwood.base.values import Value
 from budwood.ledger.record import Run
 from budwood.repository.git import Repository
-from budwood.values import Value
 from budwood_action.turn import REFS
 from budwood_handlers.github.events import Repo
 from budwood_handlers.jobs.context import spent_in

@@ -9,12 +9,12 @@ from functools import partial
 from pathlib import Path
 
 from budwood.analysis.findings import UNREFINED, Refinement
-from budwood.dojo.schedule import last_day
-from budwood.errors import BudwoodError, InputError
-from budwood.reports.text import code
+from budwood.base.errors import BudwoodError, InputError
+from budwood.base.markdown import code
+from budwood.base.values import Value, digest
+from budwood.features.dojo.schedule import last_day
 from budwood.traces.reading import read_paths
 from budwood.traces.session import Session
-from budwood.values import Value, digest
 from budwood_handlers.flows.daily import Round
 from budwood_handlers.flows.studying import last_arrival
 from budwood_handlers.flows.traces import pushed_files, read_pushed

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import structlog
 
-from budwood.reports.text import code
+from budwood.base.markdown import code
 from budwood.repository.git import Remote, RemoteError, Repository
 
 REFS = "refs/budwood"

@@ -14,7 +14,7 @@ from endpoint import Models
 from task import read_task
 from trial import Row, try_arm
 
-from budwood.errors import BudwoodError
+from budwood.base.errors import BudwoodError
 from budwood.models.calls import Halt
 
 

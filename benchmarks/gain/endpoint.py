@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from budwood.base.errors import ProviderError
+from budwood.base.values import digest
 from budwood.config.operator import Operator
 from budwood.config.settings import Settings
-from budwood.errors import ProviderError
 from budwood.models.calls import Call, Halt, OutOfBudget, Reply, Role
 from budwood.models.choice import choose_models
 from budwood.models.provider import Provider
-from budwood.values import digest
 
 
 def keep(path: Path, text: str) -> None:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from budwood.artifacts.catalog import Catalog
 from budwood.artifacts.model import Version
+from budwood.base.errors import InputError
 from budwood.cases.model import Case
 from budwood.cases.splits import assign_splits, in_split
-from budwood.errors import InputError
+from budwood.catalog.catalog import Catalog
 from budwood.harnesses.outcome import Outcome
 from budwood.harnesses.rollouts import Harness
 from budwood.models.calls import Ask

@@ -6,9 +6,9 @@ from arms import ARMS
 from endpoint import Endpoint, Models, keep
 from task import Task
 
+from budwood.base.values import Value
 from budwood.cases.model import Case
 from budwood.gates.text import SizeLimits, check_text
-from budwood.values import Value
 
 
 class Row(Value):

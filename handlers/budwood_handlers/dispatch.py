@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from budwood.values import Value
+from budwood.base.values import Value
 from budwood_handlers.github.events import Event, Repo
 from budwood_handlers.jobs.context import Context
 from budwood_handlers.jobs.tasks import Task, load_flows

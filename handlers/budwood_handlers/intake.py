@@ -11,10 +11,10 @@ import traceback
 
 import sqlalchemy as sa
 
-from budwood.errors import InputError
+from budwood.base.errors import InputError
+from budwood.base.values import Value
 from budwood.traces.limits import NEW_BYTES, TooLargeError
 from budwood.traces.reading import read_bytes
-from budwood.values import Value
 from budwood_handlers.loading import load_modules
 from budwood_handlers.store import traces
 from budwood_handlers.store.database import open_database

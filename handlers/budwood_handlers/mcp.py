@@ -11,19 +11,19 @@ from typing import Any, Literal
 from mcp.server.mcpserver import MCPServer
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
-from budwood.artifacts.catalog import Catalog
 from budwood.artifacts.discovery import is_skill_file
-from budwood.artifacts.places import category_of, skills_in
+from budwood.base.errors import BudwoodError, InputError
+from budwood.base.markdown import code, listed
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.memory_files import MemoryFile, Target, open_memory, target_of
+from budwood.catalog.places import category_of, skills_in
 from budwood.config.settings import read_settings
-from budwood.errors import BudwoodError, InputError
-from budwood.memory.files import MemoryFile, Target, open_memory, target_of
-from budwood.pipeline.write import write_for_agent
-from budwood.reports.text import code, listed
+from budwood.features.writes.memory import MemoryFullError
+from budwood.features.writes.operations import read_operations
+from budwood.features.writes.run import write_for_agent
+from budwood.features.writes.shelf import find_skill
 from budwood.repository.git import Repository
 from budwood.repository.listing import folders_above, inside
-from budwood.writes.memory import MemoryFullError
-from budwood.writes.operations import read_operations
-from budwood.writes.shelf import find_skill
 
 Reply = dict[str, Any]
 _INSTRUCTIONS = (

@@ -1,9 +1,9 @@
 """What the App says when there is no run record to speak from."""
 
-from budwood.errors import BudwoodError, CancelledError
-from budwood.reports.numbers import dollars
+from budwood.base.errors import BudwoodError, CancelledError
+from budwood.base.markdown import code, count, paragraphs
+from budwood.base.numbers import dollars
 from budwood.reports.run import refusal
-from budwood.reports.text import code, count, paragraphs
 from budwood_handlers.store.spending import Spent
 
 

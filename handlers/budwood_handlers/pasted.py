@@ -5,9 +5,9 @@ import re
 
 from markdown_it import MarkdownIt
 
-from budwood.errors import InputError
-from budwood.redaction import redact_session, redact_text
+from budwood.base.errors import InputError
 from budwood.traces.reading import read_bytes
+from budwood.traces.redaction import redact_session, redact_text
 from budwood.traces.session import to_line
 
 _JSON_LINE = re.compile(r'\s*[\[\]{}"\ufeff]')

@@ -7,7 +7,7 @@ from typing import Literal
 
 from markdown_it import MarkdownIt
 
-from budwood.values import Value
+from budwood.base.values import Value
 from budwood_handlers.github.events import Repo
 from budwood_handlers.jobs.context import Context
 

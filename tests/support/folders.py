@@ -2,7 +2,7 @@
 
 import json
 
-from budwood.artifacts.catalog import Catalog
+from budwood.catalog.catalog import Catalog
 from budwood.repository.tree import FolderTree
 
 

@@ -23,12 +23,12 @@ from budwood.analysis.tally import Tally
 from budwood.analysis.topics import is_covered
 from budwood.analysis.totals import SkillTotals, ToolTotals, Totals
 from budwood.analysis.weaknesses import MOST_LISTED, rank
-from budwood.artifacts.catalog import Catalog
-from budwood.artifacts.protection import protections
+from budwood.base.errors import InputError
+from budwood.base.values import digest
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.protection import protections
 from budwood.config.settings import read_settings
-from budwood.errors import InputError
 from budwood.traces.session import Session
-from budwood.values import digest
 
 GAP_SESSIONS = 3
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 
 from budwood.analysis.findings import UNREFINED, Refinement
 from budwood.analysis.review import Review, Trouble
-from budwood.redaction import Redactor
+from budwood.base.values import Value
+from budwood.traces.redaction import Redactor
 from budwood.traces.session import Call, Session
-from budwood.values import Value
 
 MOST_PER_SESSION = 5
 

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from budwood.analysis.corrections import Kind
-from budwood.values import Value
+from budwood.base.values import Value
 
 Action = Literal["patch", "evolve", "person", "gap"]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from budwood.redaction import Redactor
+from budwood.traces.redaction import Redactor
 from budwood.traces.session import Session
 from budwood.traces.text import clip
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from budwood.analysis.citing import Citing
 from budwood.analysis.findings import Action, Gap, KnownSkill, Weakness
 from budwood.analysis.totals import OTHERS, SkillTotals, Totals
-from budwood.values import digest
+from budwood.base.values import digest
 
 MOST_LISTED = 50
 RECURRING_SESSIONS = 2

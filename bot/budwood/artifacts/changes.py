@@ -6,7 +6,7 @@ from collections import Counter
 from budwood.artifacts.markdown import sections, split_lines
 from budwood.artifacts.model import Version
 from budwood.artifacts.skill import body_start
-from budwood.values import digest
+from budwood.base.values import digest
 
 
 def changed_files(before: Version, after: Version) -> list[tuple[str, str, str]]:

@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from budwood.reports.text import code
-from budwood.values import Value, digest
+from budwood.base.markdown import code
+from budwood.base.values import Value, digest
 
 JOINER = "+"
 """Stands between the names of artifacts that are changed together."""

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from budwood.errors import InputError
-from budwood.reports.text import code, listed
+from budwood.base.errors import InputError
+from budwood.base.markdown import code, listed
 from budwood.repository.documents import parse_yaml
 
 MAX_SKILL_BYTES = 1_000_000

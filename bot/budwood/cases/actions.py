@@ -18,10 +18,10 @@ from pydantic import (
     model_validator,
 )
 
+from budwood.base.errors import InputError, describe_invalid
+from budwood.base.markdown import code
+from budwood.base.values import Value
 from budwood.cases.model import Assertion
-from budwood.errors import InputError, describe_invalid
-from budwood.reports.text import code
-from budwood.values import Value
 
 
 class Step(Value):

@@ -10,9 +10,9 @@ import regex
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
+from budwood.base.errors import InputError
+from budwood.base.markdown import code
 from budwood.cases.model import Assertion
-from budwood.errors import InputError
-from budwood.reports.text import code
 
 RUBRIC = "llm-rubric"
 _REGEX_SECONDS = 1

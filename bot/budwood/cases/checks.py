@@ -2,11 +2,11 @@
 
 import difflib
 
+from budwood.base.errors import InputError
+from budwood.base.markdown import code
 from budwood.cases import actions, assertions
 from budwood.cases.assertions import REPLY_TYPES, RUBRIC, can_run, check_well_formed
 from budwood.cases.model import Assertion
-from budwood.errors import InputError
-from budwood.reports.text import code
 
 TYPES = (*REPLY_TYPES, RUBRIC, *actions.TYPES)
 # promptfoo's own, which look like misspellings of ours and are not.

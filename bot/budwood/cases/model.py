@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import JsonValue, NonNegativeFloat
 
 from budwood.artifacts.model import Version
-from budwood.values import Value, digest
+from budwood.base.values import Value, digest
 
 Split = Literal["train", "val", "holdout"]
 Origin = Literal["repository", "issue", "trace", "model"]

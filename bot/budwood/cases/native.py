@@ -7,12 +7,12 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
+from budwood.base.errors import InputError
+from budwood.base.markdown import code
 from budwood.cases.assertions import RUBRIC
 from budwood.cases.checks import TYPES
 from budwood.cases.model import MockTool
 from budwood.cases.source import Row, Source, flag, mapping, several, text, work_path
-from budwood.errors import InputError
-from budwood.reports.text import code
 
 FORMAT = 1
 FILE = "evals/evals.json"

@@ -8,10 +8,10 @@ from typing import Any, Literal
 from pydantic import TypeAdapter, ValidationError
 
 from budwood.artifacts.model import Problem
+from budwood.base.errors import InputError, describe_invalid
+from budwood.base.markdown import code, count, listed
 from budwood.cases.checks import check_assertion, is_measurable
 from budwood.cases.model import Case
-from budwood.errors import InputError, describe_invalid
-from budwood.reports.text import code, count, listed
 from budwood.repository.documents import parse_json, parse_json_lines, parse_yaml
 from budwood.repository.links import why_unread
 from budwood.repository.listing import Listing, inside, resolve

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from budwood.artifacts.model import PassedOver, Problem
+from budwood.base.errors import InputError
 from budwood.cases.dialects import READERS, dialect_of
-from budwood.cases.finding import CaseFiles
+from budwood.cases.discovery import CaseFiles
 from budwood.cases.model import Case
 from budwood.cases.source import Source
-from budwood.errors import InputError
 
 
 @dataclass

@@ -6,8 +6,8 @@ from typing import Literal, TypeVar
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from budwood.base.errors import InputError
 from budwood.config.home import MODELS, default_home, default_models
-from budwood.errors import InputError
 
 
 class Environment(BaseSettings):

@@ -15,12 +15,12 @@ from pydantic import (
     model_validator,
 )
 
-from budwood.errors import InputError, describe_invalid
-from budwood.reports.text import code, listed
+from budwood.base.errors import InputError, describe_invalid
+from budwood.base.markdown import code, listed
+from budwood.base.values import Value
 from budwood.repository.documents import line_in_yaml, parse_yaml
 from budwood.repository.listing import resolve
 from budwood.repository.tree import Tree, read_text
-from budwood.values import Value
 
 PATHS = (".github/budwood.yml", ".github/budwood.yaml")
 _MAX_BYTES = 100_000

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Literal
 
 from budwood.artifacts.model import Artifact
+from budwood.base.values import Value
 from budwood.cases.model import Origin, Purpose, Split
 from budwood.gates.statistics import Change, paired
-from budwood.values import Value
 
 Quantity = Literal["score", "reply_tokens", "steps", "interventions"]
 MOST_UNSCORED = 0.2

@@ -3,14 +3,14 @@
 from collections.abc import Collection
 from typing import Literal
 
+from budwood.base.markdown import count
+from budwood.base.numbers import drop_ruled_out, p_value, percent, points
 from budwood.cases.model import Purpose
 from budwood.gates import unanswered
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding
 from budwood.gates.regression import basis_of
 from budwood.gates.statistics import ALPHA, paired
-from budwood.reports.numbers import drop_ruled_out, p_value, percent, points
-from budwood.reports.text import count
 
 MODEL, ARTIFACT = "changed model", "changed artifact"
 _GATES = (MODEL, ARTIFACT, unanswered.GATE)

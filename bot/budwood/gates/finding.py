@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from budwood.values import Value
+from budwood.base.values import Value
 
 Basis = Literal["measured", "judged", "inferred"]
 Verdict = Literal["improved", "unproven", "no_gain", "regressed", "rejected", "errored"]

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import get_args
 
+from budwood.base.markdown import code, count
+from budwood.base.numbers import percent
 from budwood.cases.model import Purpose
 from budwood.gates.comparison import Comparison, change_in
 from budwood.gates.finding import Basis, Finding, finding_of
-from budwood.reports.numbers import percent
-from budwood.reports.text import code, count
 
 GATE = "doubt"
 FEWEST_COUNTER_CASES = 8

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from budwood.artifacts.memory_document import Memory
+from budwood.base.markdown import count, listed
 from budwood.cases.model import Assertion, Case
 from budwood.gates.finding import Finding, finding_of
-from budwood.memory.document import Memory
-from budwood.redaction import redact_text
-from budwood.reports.text import count, listed
+from budwood.traces.redaction import redact_text
 
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\u200b\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff\U000e0000-\U000e007f]")
 _SUBVERSIVE = re.compile(

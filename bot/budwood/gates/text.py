@@ -9,11 +9,11 @@ from budwood.artifacts.changes import changed_files, plain_lines
 from budwood.artifacts.markdown import leaves_fence_open, sections
 from budwood.artifacts.model import Version
 from budwood.artifacts.skill import Skill, parse_skill
-from budwood.errors import InputError
+from budwood.base.errors import InputError
+from budwood.base.markdown import code, count, listed
+from budwood.base.secrets.scan import find_secrets
+from budwood.base.values import Value
 from budwood.gates.finding import Finding, finding_of
-from budwood.reports.text import code, count, listed
-from budwood.secret_scan import find_secrets
-from budwood.values import Value
 
 MAX_DESCRIPTION_CHARACTERS = 1024
 _REWRITABLE_CHARACTERS = 500

@@ -2,10 +2,10 @@
 
 from typing import Literal
 
+from budwood.base.markdown import code, count, listed
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding
 from budwood.gates.statistics import ALPHA, sign_flip
-from budwood.reports.text import code, count, listed
 
 GATE = "unanswered cases"
 

@@ -3,19 +3,19 @@
 import posixpath
 from collections.abc import Sequence
 
-from budwood.artifacts.catalog import Catalog, Entry
 from budwood.artifacts.model import Artifact, Version
-from budwood.artifacts.places import ARCHIVE, skills_in
 from budwood.artifacts.skill import parse_skill
+from budwood.base.markdown import code, listed
+from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.memory_files import read_memory, target_of
+from budwood.catalog.places import ARCHIVE, skills_in
 from budwood.config.settings import Settings
+from budwood.features.writes.shelf import USAGE_FILE
 from budwood.gates.finding import Finding, finding_of
 from budwood.gates.memory import added_entries, check_cap, check_screening
 from budwood.gates.text import check_secrets, check_structure
-from budwood.memory.files import read_memory, target_of
-from budwood.reports.text import code, listed
 from budwood.repository.listing import folders_above
 from budwood.repository.tree import Tree, each_file_once, real_path, through_links
-from budwood.writes.shelf import USAGE_FILE
 
 
 def files_in(tree: Tree, paths: Sequence[str]) -> Version:

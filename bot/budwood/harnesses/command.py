@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 from pydantic import ValidationError
 
 from budwood.artifacts.model import Version
+from budwood.base.errors import InputError, describe_invalid
+from budwood.base.markdown import code
+from budwood.base.secrets.scan import mask_secrets
+from budwood.base.values import Value
 from budwood.cases.actions import Step
-from budwood.errors import InputError, describe_invalid
 from budwood.harnesses.attempt import OVERFLOWED, SHELL_ENDED, Attempt, UnscoredError, looped, require_answer
 from budwood.harnesses.endpoint import MODEL, serve, with_state
 from budwood.harnesses.workspace import Workspace
 from budwood.models.calls import Ask, Call, Halt, Reply
-from budwood.reports.text import code
 from budwood.sandbox.shell import ShellEndedError
-from budwood.secret_scan import mask_secrets
-from budwood.values import Value
 
 if TYPE_CHECKING:
     from budwood.config.settings import Settings

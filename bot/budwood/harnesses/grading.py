@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from budwood.base.secrets.scan import mask_secrets
 from budwood.cases import actions, assertions
 from budwood.cases.actions import Scene, Step
 from budwood.cases.model import Assertion, Case
@@ -12,7 +13,6 @@ from budwood.harnesses.outcome import Outcome
 from budwood.harnesses.shortening import shorten, shorten_all
 from budwood.models.calls import Ask
 from budwood.sandbox.shell import ShellEndedError
-from budwood.secret_scan import mask_secrets
 
 _REPLY_CHARACTERS = 20_000
 _ACTIONS_CHARACTERS = 20_000

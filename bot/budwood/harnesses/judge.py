@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from budwood.base.values import Value
 from budwood.cases.model import Case
 from budwood.harnesses.shortening import shorten
 from budwood.models.calls import Ask
-from budwood.models.forms import Unfilled, YesNo, fill
-from budwood.values import Value
+from budwood.models.structured import Unfilled, YesNo, fill
 
 _ATTEMPTS = 3
 _REQUEST_CHARACTERS = 100_000

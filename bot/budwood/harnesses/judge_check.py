@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from budwood.base.values import Value
 from budwood.cases import assertions
 from budwood.cases.model import Case
 from budwood.harnesses.judge import judge_rubrics
 from budwood.harnesses.judge_probes import Probe
 from budwood.models.calls import Ask
 from budwood.sandbox.protocol import Job
-from budwood.values import Value
 
 _LITERAL = ("equals", "contains", "icontains", "starts-with")
 _MISTAKES_ONE_IN = 5

@@ -1,6 +1,6 @@
 """Answers that are plainly right or wrong, for trying a judge. A model wrote and labelled them."""
 
-from budwood.values import Value
+from budwood.base.values import Value
 
 
 class Probe(Value):

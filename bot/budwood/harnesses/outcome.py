@@ -2,9 +2,9 @@
 
 from pydantic import Field
 
+from budwood.base.values import Value
 from budwood.harnesses.attempt import OVERFLOWED
 from budwood.harnesses.shortening import shorten_all
-from budwood.values import Value
 
 
 class Outcome(Value):

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Literal
 
 from budwood.artifacts.model import Version
+from budwood.base.values import Value
 from budwood.cases import actions, assertions
 from budwood.cases.model import Assertion, Case
 from budwood.harnesses.agent import SKILLS_FOLDER, ToolAgent
@@ -20,7 +21,6 @@ from budwood.harnesses.workspace import Workspace
 from budwood.kinds import rules_of
 from budwood.models.calls import Ask
 from budwood.sandbox.protocol import MAX_LINE_BYTES, Job
-from budwood.values import Value
 
 if TYPE_CHECKING:  # The sandbox has no use for these, and they are slow to import.
     from budwood.config.settings import Settings

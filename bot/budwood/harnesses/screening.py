@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 from pydantic import Field
 
+from budwood.base.values import Value
 from budwood.harnesses.judge import numbered
 from budwood.harnesses.shortening import shorten
 from budwood.models.calls import Ask
-from budwood.models.forms import Unfilled, fill
+from budwood.models.structured import Unfilled, fill
 from budwood.sandbox.protocol import Job
-from budwood.values import Value
 
 _RUBRICS_A_CALL = 150
 _RUBRIC_CHARACTERS = 2000

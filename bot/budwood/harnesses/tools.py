@@ -2,10 +2,10 @@
 
 from collections import Counter
 
+from budwood.base.secrets.scan import mask_secrets
 from budwood.cases.model import Case
 from budwood.harnesses.workspace import Workspace
 from budwood.models.calls import Tool, ToolCall
-from budwood.secret_scan import mask_secrets
 
 _READ_CHARACTERS = 20_000
 

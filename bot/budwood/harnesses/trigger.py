@@ -8,13 +8,13 @@ from pydantic import Field, create_model
 from budwood.artifacts.discovery import is_skill_file
 from budwood.artifacts.model import Version
 from budwood.artifacts.skill import parse_skill
+from budwood.base.errors import InputError
+from budwood.base.values import Value
 from budwood.cases.model import Case
-from budwood.errors import InputError
 from budwood.harnesses.attempt import CUT_OFF, OVERFLOWED
 from budwood.harnesses.outcome import Outcome
 from budwood.models.calls import Ask
-from budwood.models.forms import Unfilled, fill
-from budwood.values import Value
+from budwood.models.structured import Unfilled, fill
 
 _INSTRUCTIONS = "Which one of your skills, if any, should you load for this request? Do not carry the request out."
 _NOT_OFFERED = "No agent is offered this skill: it sets `disable-model-invocation`, or has no description."

@@ -11,10 +11,10 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from budwood.artifacts.model import Version
+from budwood.base.secrets.scan import mask_secrets
 from budwood.cases.model import Case
 from budwood.harnesses.attempt import UnscoredError
 from budwood.sandbox.shell import Shell, ShellEndedError, can_isolate, open_shell
-from budwood.secret_scan import mask_secrets
 
 _WRITTEN_FILES, _WRITTEN_CHARACTERS = 8, 20_000
 _ONE_AT_A_TIME = threading.Lock()

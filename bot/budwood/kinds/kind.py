@@ -2,24 +2,24 @@
 
 from collections.abc import Callable, Sequence
 
-from budwood.artifacts.catalog import Catalog, Entry
+from budwood.base.markdown import code
 from budwood.cases.model import Case
-from budwood.cases.writing import with_cases
+from budwood.catalog.case_files import with_cases
+from budwood.catalog.catalog import Catalog, Entry
 from budwood.config.settings import Settings
 from budwood.gates.comparison import Comparison
-from budwood.gates.coverage import find_gaps
 from budwood.gates.finding import Finding
+from budwood.harnesses.coverage import find_gaps
 from budwood.ledger.past import Past
 from budwood.ledger.record import Growth, Result, Run
 from budwood.pipeline.assess import Subject
-from budwood.pipeline.bench import Bench
-from budwood.pipeline.grow import Grower
+from budwood.pipeline.context import RunContext
 from budwood.pipeline.measure import Runner, Sides
 from budwood.pipeline.neighbours import Neighbourhood, related_to, survey
 from budwood.pipeline.request import EvolveRequest
-from budwood.pipeline.teach import Taught, recall, teach
+from budwood.pipeline.trace_cases import Taught, recall, teach
+from budwood.pipeline.written_cases import Grower
 from budwood.reports import audit, run
-from budwood.reports.text import code
 from budwood.search.job import SearchJob, SearchResult
 
 Keep = Callable[[Taught, Growth], None]
@@ -58,42 +58,44 @@ class Kind:
     def most_rollouts(self, settings: Settings, budget: int) -> int:
         return budget
 
-    def require_can_start(self, bench: Bench, entry: Entry, request: EvolveRequest) -> None:
+    def require_can_start(self, context: RunContext, entry: Entry, request: EvolveRequest) -> None:
         """Refuse what can be refused before anything is spent."""
 
-    def gather(self, bench: Bench, entry: Entry, past: Past, request: EvolveRequest, keep: Keep) -> None:
+    def gather(self, context: RunContext, entry: Entry, past: Past, request: EvolveRequest, keep: Keep) -> None:
         """Make the cases that a search needs and the repository lacks, and hand them to `keep`."""
-        taught = teach(bench, entry, past, request.lessons) if request.lessons else recall(bench, request.onto)
-        grower = Grower(bench, entry, past)
+        taught = teach(context, entry, past, request.lessons) if request.lessons else recall(context, request.onto)
+        grower = Grower(context, entry, past)
         try:
             grower.prepare(taught.cases.values())
         finally:  # What was paid for before a stop is reported, and serves the next run.
             keep(taught, grower.growth())
 
-    def search(self, bench: Bench, entry: Entry, job: SearchJob) -> SearchResult:
-        return bench.perform(job, SearchResult, f"trying edits to {code(entry.artifact.name)}", job.rollouts)
+    def search(self, context: RunContext, entry: Entry, job: SearchJob) -> SearchResult:
+        return context.perform(job, SearchResult, f"trying edits to {code(entry.artifact.name)}", job.rollouts)
 
-    def files_for(self, bench: Bench, entry: Entry, cases: Sequence[Case], retired: Sequence[str]) -> dict[str, bytes]:
+    def files_for(
+        self, context: RunContext, entry: Entry, cases: Sequence[Case], retired: Sequence[str]
+    ) -> dict[str, bytes]:
         """Give the files that put new cases in the repository."""
-        return dict([with_cases(bench.catalog.tree, entry, cases, retired)])
+        return dict([with_cases(context.catalog.tree, entry, cases, retired)])
 
-    def neighbourhood(self, bench: Bench, entry: Entry, changed: Entry | None) -> Neighbourhood:
+    def neighbourhood(self, context: RunContext, entry: Entry, changed: Entry | None) -> Neighbourhood:
         """Choose the other artifacts whose cases are run with the change."""
-        return survey(bench, related_to(bench.catalog, entry, changed))
+        return survey(context, related_to(context.catalog, entry, changed))
 
-    def runner(self, bench: Bench, subject: Subject, head: str, attempt: str) -> Runner:
+    def runner(self, context: RunContext, subject: Subject, head: str, attempt: str) -> Runner:
         """Give what runs the artifact's own cases on both sides."""
-        return Sides(bench, subject.changed.artifact, *subject.versions, attempt)
+        return Sides(context, subject.changed.artifact, *subject.versions, attempt)
 
     def examine(
-        self, bench: Bench, subject: Subject, own: Comparison, head: str, runner: Runner
+        self, context: RunContext, subject: Subject, own: Comparison, head: str, runner: Runner
     ) -> tuple[Comparison, list[Comparison], list[Finding]]:
         """Give the artifact's own measurement, and any more neighbours and findings that follow from it."""
         return own, [], []
 
-    def gaps(self, bench: Bench, subject: Subject) -> list[str]:
+    def gaps(self, context: RunContext, subject: Subject) -> list[str]:
         """Say what the artifact's cases leave unmeasured."""
-        return find_gaps(*subject.versions, subject.cases, subject.to_run, bench.harness)
+        return find_gaps(*subject.versions, subject.cases, subject.to_run, context.harness)
 
     def scores(self, result: Result) -> str:
         """Give the words of a headline that follow the artifact's name."""

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from budwood.artifacts.markdown import split_lines
-from budwood.errors import InputError
+from budwood.base.errors import InputError
 from budwood.kinds.spots import Spot, line_end_of
 
 MAX_SOURCE_BYTES = 500_000

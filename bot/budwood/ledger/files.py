@@ -7,9 +7,9 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from budwood.base.values import Value
 from budwood.gates.comparison import Comparison
 from budwood.ledger.record import Run
-from budwood.values import Value
 
 LATEST_FORMAT = 2
 """Only a record that keeps inputs beside it has this format, so that an earlier release will not misread it."""

@@ -8,13 +8,13 @@ from typing import Literal
 from pydantic import Field
 
 from budwood.artifacts.model import Artifact
+from budwood.base.values import Value, digest
 from budwood.cases.model import Case, Origin, Split
 from budwood.cases.target import Target
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding, Verdict
 from budwood.gates.gain import JudgeTrial
 from budwood.models.budget import Usage
-from budwood.values import Value, digest
 
 FORMAT = 1
 Sacrifice = Literal["no skill", "neighbours", "repeats", "search steps", "target cases"]

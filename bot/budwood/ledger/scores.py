@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from statistics import fmean
 
-from budwood.artifacts.entry import Entry
 from budwood.artifacts.model import Artifact
+from budwood.catalog.entry import Entry
 from budwood.ledger.record import Result, Run
 from budwood.ledger.store import Ledger
 from budwood.repository.git import Repository

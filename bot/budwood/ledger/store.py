@@ -11,11 +11,11 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from budwood.artifacts.model import Artifact
-from budwood.errors import InputError, describe_invalid
+from budwood.base.errors import InputError, describe_invalid
+from budwood.base.markdown import code, listed
 from budwood.ledger.files import LATEST_FORMAT, Envelope, files_of, read_run, replies_path, run_path, with_replies
 from budwood.ledger.landing import Landings
 from budwood.ledger.record import Event, Run
-from budwood.reports.text import code, listed
 from budwood.repository.git import RemoteError, Repository
 
 BRANCH = "budwood/ledger"

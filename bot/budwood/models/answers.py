@@ -5,10 +5,10 @@ from typing import Any
 
 from dspy import lm15
 
-from budwood.models import parts
+from budwood.base.values import digest
+from budwood.models import dspy_messages
 from budwood.models.calls import Call
 from budwood.models.thinking import after_thinking
-from budwood.values import digest
 
 _CUT_OFF = ("length", "max_tokens", "model_context_window_exceeded", "max_output_tokens", "model_length")
 _BROKEN_OFF = (
@@ -33,7 +33,7 @@ def read(response: Any, call: Call) -> dict[str, Any]:
         return {"failure": "unavailable", "text": "the provider ended the reply with content_filter"}
     if response.finish_reason == "error" or ending in _BROKEN_OFF:
         raise lm15.ProviderError(f"the provider ended the reply with {ending or 'error'}")
-    said: dict[str, Any] = parts.read_tool_calls(response) if response.tool_calls else {"text": _text(response)}
+    said: dict[str, Any] = dspy_messages.read_tool_calls(response) if response.tool_calls else {"text": _text(response)}
     # With a tool call in it, DSPy takes even a reply that was cut off for a whole one.
     is_cut = response.finish_reason == "length" or ending in _CUT_OFF
     if not (said["text"] or response.tool_calls or is_cut or _holds_message(raw, ending)):
@@ -79,10 +79,12 @@ def _holds_message(raw: dict[str, Any], ending: str) -> bool:
 def _keep_chat_state(calls: list[dict[str, Any]], message: dict[str, Any]) -> None:
     """OpenRouter signs a model's thoughts on the message, and Google's own gateway on the call. DSPy drops both."""
     if details := message.get("reasoning_details"):
-        calls[0]["state"].append({"provider": parts.CHAT, "kind": "message", "data": {"reasoning_details": details}})
+        calls[0]["state"].append(
+            {"provider": dspy_messages.CHAT, "kind": "message", "data": {"reasoning_details": details}}
+        )
     for call, row in zip(calls, message.get("tool_calls") or (), strict=False):
         if extra := row.get("extra_content"):
-            call["state"].append({"provider": parts.CHAT, "kind": "call", "data": {"extra_content": extra}})
+            call["state"].append({"provider": dspy_messages.CHAT, "kind": "call", "data": {"extra_content": extra}})
 
 
 def _make_ids_unique(calls: list[dict[str, Any]], asked: Call) -> None:

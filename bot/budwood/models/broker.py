@@ -6,7 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from budwood.errors import ProviderError
+from budwood.base.errors import ProviderError
+from budwood.base.markdown import code
+from budwood.base.secrets.scan import mask_secrets
+from budwood.base.values import Value, digest
 from budwood.models.budget import Budget
 from budwood.models.caching import Warmer, opening_of
 from budwood.models.calls import Call, Reply, Role
@@ -14,9 +17,6 @@ from budwood.models.journal import Journal
 from budwood.models.meter import Claim, Grant, Meter
 from budwood.models.provider import Model
 from budwood.models.room import needs_more_room, without_blame
-from budwood.reports.text import code
-from budwood.secret_scan import mask_secrets
-from budwood.values import Value, digest
 
 _FAILURES_IN_A_ROW = 12
 _FAILURES_BEFORE_ANY_ANSWER = 4

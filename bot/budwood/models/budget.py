@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from budwood.base.values import Value
 from budwood.config.operator import Operator
 from budwood.config.settings import BudgetSettings
-from budwood.values import Value
 
 
 class Budget(Value):

@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from budwood.base.values import digest
 from budwood.models.calls import Call
-from budwood.values import digest
 
 _SHORTEST_CACHED_CHARACTERS = 3000
 """Providers cache nothing under 1,024 tokens."""

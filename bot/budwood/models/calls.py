@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import JsonValue, PositiveInt
 
-from budwood.values import Value
+from budwood.base.values import Value
 
 Role = Literal["task", "reflection", "judge"]
 

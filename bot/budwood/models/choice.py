@@ -1,10 +1,10 @@
 """Which model plays which role."""
 
+from budwood.base.errors import InputError
+from budwood.base.markdown import code, listed
 from budwood.config.operator import Operator
 from budwood.config.settings import Settings
-from budwood.errors import InputError
 from budwood.models.calls import Role
-from budwood.reports.text import code, listed
 
 
 def choose_models(operator: Operator, settings: Settings) -> dict[Role, str]:

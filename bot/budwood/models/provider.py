@@ -7,18 +7,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from budwood.base.errors import ProviderError
+from budwood.base.markdown import code
+from budwood.base.secrets.scan import MASK, mask_secrets
+from budwood.base.values import digest
 from budwood.config.operator import Operator
-from budwood.errors import ProviderError
-from budwood.models import faults, json_tools, local, menu, schemas
+from budwood.models import faults, menu, schemas
 from budwood.models.caching import cache_request
 from budwood.models.calls import Call, Reply
+from budwood.models.local import json_tools, server
 from budwood.models.pace import LONGEST_WAIT_SECONDS, Pace, Patience
 from budwood.models.prices import Price, listing, price_of
 from budwood.models.room import Room
 from budwood.models.route import Route, base_url_of, endpoint_key, is_local, key_for, route_of
-from budwood.reports.text import code
-from budwood.secret_scan import MASK, mask_secrets
-from budwood.values import digest
 
 _LEAST_ROOM_TOKENS = 256
 
@@ -66,9 +67,9 @@ class Provider:
         base_url: str | None
         self._key: str | None
         if self._is_local:
-            server = local.serve(name, operator.models, say)
-            route, base_url, self._key = Route("openai-chat", "local"), server.api_base, server.api_key
-            self.label, self.concurrency = server.label, 1
+            served = server.serve(name, operator.models, say)
+            route, base_url, self._key = Route("openai-chat", "local"), served.api_base, served.api_key
+            self.label, self.concurrency = served.label, 1
             self._temperature, self._effort = operator.temperature or 0, None
         elif operator.api_base:
             route, base_url = Route("openai-chat", name.removeprefix("openai/")), operator.api_base
@@ -183,13 +184,13 @@ class Provider:
     def _request(self, call: Call, attempt: _Attempt) -> Any:
         from dspy import lm15
 
-        from budwood.models import parts
+        from budwood.models import dspy_messages
 
         return lm15.Request(
             model=self._wire.model,
             system=call.system or None,
-            messages=tuple(parts.to_messages(call.messages)),
-            tools=tuple(map(parts.to_tool, call.tools)),
+            messages=tuple(dspy_messages.to_messages(call.messages)),
+            tools=tuple(map(dspy_messages.to_tool, call.tools)),
             config=lm15.Config(**self._options(call, attempt)),
         )
 

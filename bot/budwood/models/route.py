@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cache
 from urllib.parse import urlsplit
 
+from budwood.base.errors import ProviderError
+from budwood.base.markdown import code
 from budwood.config.operator import Operator
-from budwood.errors import ProviderError
-from budwood.reports.text import code
 
 # Unless told otherwise, DSPy and LiteLLM download lists on first use.
 os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "true")

@@ -12,11 +12,11 @@ from dspy._vendor.lm15.transports import StdlibTransport
 from dspy.clients.engines.litellm_engine import LiteLLMEngine
 from dspy.clients.engines.lm15_engine import LM15Engine
 
-from budwood.errors import ProviderError
+from budwood.base.errors import ProviderError
+from budwood.base.markdown import code
 from budwood.models.calls import Message
-from budwood.models.parts import CHAT
+from budwood.models.dspy_messages import CHAT
 from budwood.models.route import Route
-from budwood.reports.text import code
 
 _FEWEST_THINKING_TOKENS = 1024
 

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from budwood.artifacts import changes
-from budwood.artifacts.catalog import Entry
 from budwood.artifacts.model import Artifact, Version
+from budwood.base.errors import BudgetError, ProviderError, SandboxError
+from budwood.base.markdown import code, count
+from budwood.base.secrets.scan import mask_secrets
 from budwood.cases.assertions import is_rubric, rubric_of
 from budwood.cases.model import Case
 from budwood.cases.target import Target
-from budwood.errors import BudgetError, ProviderError, SandboxError
+from budwood.catalog.catalog import Entry
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding, Verdict
 from budwood.gates.gain import JudgeTrial
@@ -21,16 +23,14 @@ from budwood.harnesses.attempt import OVERFLOWED
 from budwood.kinds import kind_of, rules_of
 from budwood.ledger.past import WORN_AT_LOOKS
 from budwood.ledger.record import CaseCount, Edit, Result
-from budwood.pipeline.bench import Bench
 from budwood.pipeline.benchmarks import check_benchmarks
+from budwood.pipeline.context import RunContext
+from budwood.pipeline.context_window import overflow
 from budwood.pipeline.costs import tokens_in
-from budwood.pipeline.fit import overflow
 from budwood.pipeline.measure import Runner, Sides, measure, measure_no_skill
 from budwood.pipeline.neighbours import Neighbourhood
 from budwood.pipeline.rubrics import set_aside_unmeasurable
 from budwood.pipeline.testing import check_tests
-from budwood.reports.text import code, count
-from budwood.secret_scan import mask_secrets
 
 _STOPS = (BudgetError, ProviderError, SandboxError)
 _GROUPS = {"target": "target case", "counter": "nearby case", "own": "own case"}
@@ -65,33 +65,35 @@ class Subject:
 
 
 def assess(
-    bench: Bench, subjects: Sequence[Subject], head: str, judge: JudgeTrial | None, attempt: str = ""
+    context: RunContext, subjects: Sequence[Subject], head: str, judge: JudgeTrial | None, attempt: str = ""
 ) -> list[Result]:
     """Measure each change and its neighbours, and give each a verdict. Each `attempt` of a recheck is fresh."""
-    tests = [check_tests(bench, head, attempt), *check_benchmarks(bench, head, attempt)] if head != bench.base else []
-    hoods = [_neighbourhood(bench, subject) for subject in subjects]
+    tests = (
+        [check_tests(context, head, attempt), *check_benchmarks(context, head, attempt)] if head != context.base else []
+    )
+    hoods = [_neighbourhood(context, subject) for subject in subjects]
     theirs = [case for hood in hoods for neighbour in hood.measured for case in neighbour.cases]
-    set_aside_unmeasurable(bench, [*(case for subject in subjects for case in subject.to_run), *theirs])
-    subjects = [replace(s, to_run=[case for case in s.to_run if bench.harness.can_score(case)]) for s in subjects]
+    set_aside_unmeasurable(context, [*(case for subject in subjects for case in subject.to_run), *theirs])
+    subjects = [replace(s, to_run=[case for case in s.to_run if context.harness.can_score(case)]) for s in subjects]
     for hood in hoods:
-        hood.keep_scorable(bench.harness)
+        hood.keep_scorable(context.harness)
     gathered: dict[int, Evidence] = {}
     stopped: dict[int, Result] = {}
     # Should the money run out, it does so on the largest.
     for index in sorted(range(len(subjects)), key=lambda index: _weight(subjects[index])):
         try:
-            gathered[index] = _gather(bench, subjects[index], hoods[index], tests, judge, head, attempt)
+            gathered[index] = _gather(context, subjects[index], hoods[index], tests, judge, head, attempt)
         except _STOPS as error:
             if len(subjects) == 1:
                 raise
             stopped[index] = Result(artifact=subjects[index].entry.artifact, verdict="errored", error=str(error))
-    decisions = decide(list(gathered.values()), bench.settings.max_neighbour_slowdown)
+    decisions = decide(list(gathered.values()), context.settings.max_neighbour_slowdown)
     found = stopped | {
-        index: _result(bench, subjects[index], evidence, hoods[index], *decision)
+        index: _result(context, subjects[index], evidence, hoods[index], *decision)
         for (index, evidence), decision in zip(gathered.items(), decisions, strict=True)
     }
     results = [found[index] for index in range(len(subjects))]
-    return results if attempt else [_with_no_skill(bench, *pair) for pair in zip(subjects, results, strict=True)]
+    return results if attempt else [_with_no_skill(context, *pair) for pair in zip(subjects, results, strict=True)]
 
 
 def describe_edit(before: Version, after: Version) -> Edit | None:
@@ -116,14 +118,14 @@ def _weight(subject: Subject) -> float:
     return tokens_in(subject.versions[1]) * len(subject.to_run)
 
 
-def _neighbourhood(bench: Bench, subject: Subject) -> Neighbourhood:
+def _neighbourhood(context: RunContext, subject: Subject) -> Neighbourhood:
     before, after = subject.versions
     kind = kind_of(before.kind)
-    return Neighbourhood() if before == after else kind.neighbourhood(bench, subject.entry, subject.changed)
+    return Neighbourhood() if before == after else kind.neighbourhood(context, subject.entry, subject.changed)
 
 
 def _gather(
-    bench: Bench,
+    context: RunContext,
     subject: Subject,
     hood: Neighbourhood,
     tests: list[Finding],
@@ -132,23 +134,23 @@ def _gather(
     attempt: str,
 ) -> Evidence:
     def compare(artifact: Artifact, cases: Sequence[Case], runner: Runner, **facts: object) -> Comparison:
-        judged = {case.key for case in cases if bench.harness.is_judged(case)}
-        comparison = measure(artifact, cases, judged, bench.settings.repeats, runner, subject.target is not None)
+        judged = {case.key for case in cases if context.harness.is_judged(case)}
+        comparison = measure(artifact, cases, judged, context.settings.repeats, runner, subject.target is not None)
         return comparison.model_copy(update=facts)
 
     before, after = subject.versions
     kind, rules = kind_of(before.kind), rules_of(before.kind)
-    runner = kind.runner(bench, subject, head, attempt)
+    runner = kind.runner(context, subject, head, attempt)
     own = compare(subject.changed.artifact, subject.to_run, runner, searched=subject.look > 0)
     try:
-        own, neighbours, examined = kind.examine(bench, subject, own, head, runner)
+        own, neighbours, examined = kind.examine(context, subject, own, head, runner)
     except _STOPS as error:
         own, neighbours, examined = own.model_copy(update={"stopped_by": str(error)}), [], []
     neighbours = [*neighbours, *subject.comparisons]
     for neighbour in hood.measured:
         artifact, theirs = neighbour.entry.artifact, neighbour.entry.usable_version()
         sides = Sides(
-            bench, artifact, rules.loaded(before, theirs), rules.loaded(after, theirs.sharing(after)), attempt
+            context, artifact, rules.loaded(before, theirs), rules.loaded(after, theirs.sharing(after)), attempt
         )
         try:
             found = compare(artifact, neighbour.cases, sides, relation=neighbour.relation)
@@ -167,7 +169,12 @@ def _gather(
 
 
 def _result(
-    bench: Bench, subject: Subject, evidence: Evidence, hood: Neighbourhood, verdict: Verdict, findings: list[Finding]
+    context: RunContext,
+    subject: Subject,
+    evidence: Evidence,
+    hood: Neighbourhood,
+    verdict: Verdict,
+    findings: list[Finding],
 ) -> Result:
     before, after = subject.versions
     edit = describe_edit(before, after)
@@ -175,13 +182,13 @@ def _result(
         edit = edit.model_copy(update={"tests": tests})
     idle = kind_of(before.kind).idle_gates
     findings = [finding for finding in findings if finding.gate not in idle or finding.outcome == "fail"]
-    tasks = {case.key: case for case in subject.cases if bench.harness.can_score(case)}
+    tasks = {case.key: case for case in subject.cases if context.harness.can_score(case)}
     census = Counter((case.split or "holdout", case.origin) for case in tasks.values())
-    gaps = kind_of(before.kind).gaps(bench, subject)
+    gaps = kind_of(before.kind).gaps(context, subject)
     return Result(
         artifact=subject.changed.artifact,
         verdict=verdict,
-        error=_why_unsound(bench, subject, evidence) if verdict == "errored" else "",
+        error=_why_unsound(context, subject, evidence) if verdict == "errored" else "",
         edit=edit,
         hashes=(before.hash, after.hash),
         own=evidence.own,
@@ -189,18 +196,18 @@ def _result(
         findings=tuple(findings if edit else (finding for finding in findings if finding.gate in ("judge", "tests"))),
         look=subject.look if edit else 0,
         census=tuple(CaseCount(split=split, origin=origin, cases=n) for (split, origin), n in sorted(census.items())),
-        harnesses=tuple(sorted({bench.harness.kind_for(case) for case in subject.to_run})),
-        gaps=(*_left_out(bench, subject, hood), *gaps, *hood.gaps, *_gaps_of_the_run(bench, subject)),
+        harnesses=tuple(sorted({context.harness.kind_for(case) for case in subject.to_run})),
+        gaps=(*_left_out(context, subject, hood), *gaps, *hood.gaps, *_gaps_of_the_run(context, subject)),
         proposal=subject.proposal,
         target=subject.target,
-        set_aside=tuple(sorted(rubric for rubric in _rubrics(subject) if bench.harness.screened.get(rubric))),
+        set_aside=tuple(sorted(rubric for rubric in _rubrics(subject) if context.harness.screened.get(rubric))),
     )
 
 
-def _left_out(bench: Bench, subject: Subject, hood: Neighbourhood) -> list[str]:
+def _left_out(context: RunContext, subject: Subject, hood: Neighbourhood) -> list[str]:
     """Name the files and cases that were passed over, on either side or in a neighbour that ran."""
     theirs = [gap for neighbour in hood.measured for gap in neighbour.entry.gaps]
-    return list(dict.fromkeys([*subject.entry.gaps, *subject.changed.gaps, *theirs, *bench.catalog.gaps]))
+    return list(dict.fromkeys([*subject.entry.gaps, *subject.changed.gaps, *theirs, *context.catalog.gaps]))
 
 
 def _rubrics(subject: Subject) -> set[str]:
@@ -209,15 +216,15 @@ def _rubrics(subject: Subject) -> set[str]:
     return {rubric_of(check) for check in checks if is_rubric(check)}
 
 
-def _with_no_skill(bench: Bench, subject: Subject, result: Result) -> Result:
+def _with_no_skill(context: RunContext, subject: Subject, result: Result) -> Result:
     can_be_absent = kind_of(result.artifact.kind).can_be_absent and subject.versions[0].text
     if result.own is None or result.verdict == "errored" or not can_be_absent:
         return result
-    no_skill = measure_no_skill(bench, result.own, subject.versions[0], subject.to_run)
+    no_skill = measure_no_skill(context, result.own, subject.versions[0], subject.to_run)
     return result.model_copy(update={"own": result.own.model_copy(update={"no_skill": no_skill})})
 
 
-def _why_unsound(bench: Bench, subject: Subject, evidence: Evidence) -> str:
+def _why_unsound(context: RunContext, subject: Subject, evidence: Evidence) -> str:
     unsound = next(c for c in (evidence.own, *evidence.neighbours) if c.stopped_by or not c.is_sound)
     if unsound.stopped_by:
         return unsound.stopped_by
@@ -225,26 +232,26 @@ def _why_unsound(bench: Bench, subject: Subject, evidence: Evidence) -> str:
     if not unsound.unscored:
         return f"{name} has no cases that can be run. Write some (docs/cases.md), or run `budwood cases`."
     if unsound.cause == OVERFLOWED:
-        is_chat = "chat" in map(bench.harness.kind_for, subject.to_run)
-        return str(overflow(bench, unsound.artifact.name, subject.versions[0], is_chat))
+        is_chat = "chat" in map(context.harness.kind_for, subject.to_run)
+        return str(overflow(context, unsound.artifact.name, subject.versions[0], is_chat))
     part = next((part for part in parts_of(unsound) if part.unscored and not part.is_sound), unsound)
     noun = _GROUPS[next(iter(part.unscored_by_purpose))] if part.is_guard else "case"
     total = count(part.unscored + len(part.pairs), noun)
     return f"{part.unscored} of the {total} of {name} could not be scored: {code(unsound.cause, 300)}."
 
 
-def _gaps_of_the_run(bench: Bench, subject: Subject) -> list[str]:
+def _gaps_of_the_run(context: RunContext, subject: Subject) -> list[str]:
     gaps, kind = [], kind_of(subject.entry.artifact.kind)
-    written = bench.repository.last_changed(bench.base, subject.entry.case_files)
-    if written and (bench.time - written).days > _OLD_CASES_DAYS:
+    written = context.repository.last_changed(context.base, subject.entry.case_files)
+    if written and (context.time - written).days > _OLD_CASES_DAYS:
         gaps.append(f"Recent requests: the cases last changed on {written:%Y-%m-%d}.")
     if subject.target:
         gaps.append("Real requests of this kind: a model wrote the check and the cases, and no person has read them.")
     elif subject.look >= WORN_AT_LOOKS:
         remedy = "`budwood cases` replaces it" if kind.has_written_cases else "Replace it"
         gaps.append(f"Fresh cases: this held-out set is worn by {subject.look} searches. {remedy}.")
-    if bench.broker.masked_a_secret:
+    if context.broker.masked_a_secret:
         gaps.append("Text that looks like a secret: it was masked before the model saw it, on both sides.")
     if kind.rests_on_a_model:
-        gaps.append(f"Any model but {code(bench.broker.models['task'].label)}.")
+        gaps.append(f"Any model but {code(context.broker.models['task'].label)}.")
     return gaps

@@ -1,22 +1,22 @@
 """The road for a proposer that writes its change outright: write, examine, place on a branch, record."""
 
 from budwood.artifacts.model import Artifact
+from budwood.base.errors import BudgetError, CancelledError, InputError, ProviderError, SandboxError
+from budwood.base.markdown import code
+from budwood.base.values import digest
+from budwood.casegen.allowance import Allowance
+from budwood.casegen.writing import WriteCasesJob, Written
 from budwood.cases.model import Case
-from budwood.errors import BudgetError, CancelledError, InputError, ProviderError, SandboxError
-from budwood.growing.allowance import Allowance
-from budwood.growing.writing import WriteCasesJob, Written
 from budwood.ledger.past import Past
 from budwood.ledger.record import Edit, Growth, Intent, Result, Run
-from budwood.pipeline.bench import Bench
-from budwood.pipeline.examine import Candidate, examine, screen
+from budwood.pipeline.authored import Candidate, examine, screen
+from budwood.pipeline.context import RunContext
+from budwood.pipeline.environment import Environment
 from budwood.pipeline.judge import check_judge
 from budwood.pipeline.placing import slug
 from budwood.pipeline.proposals import pending
 from budwood.pipeline.testing import require_tests_can_run
-from budwood.pipeline.workshop import Workshop
-from budwood.reports.text import code
-from budwood.values import digest
-from budwood.writes.draft import Draft
+from budwood.repository.draft import Draft
 
 _CASES_SHARE = 0.5
 _FAILURES = {
@@ -30,7 +30,7 @@ class Author:
     """A subclass writes one candidate. What it has found so far is kept here, so a failed run is still recorded."""
 
     action: str
-    bench: Bench
+    context: RunContext
 
     def __init__(self, artifact: Artifact, issue: int | None = None, unattended: bool = False) -> None:
         self.intent, self.growth = Intent(artifact=artifact), Growth()
@@ -43,31 +43,31 @@ class Author:
         """Give None if there is nothing to change."""
         raise NotImplementedError
 
-    def run(self, workshop: Workshop, base: str) -> Run:
+    def run(self, environment: Environment, base: str) -> Run:
         """An error is raised only by a refusal, when nothing has been spent. A repeat gives the stored record."""
-        with Bench(workshop, base) as self.bench:
-            if run := self.bench.ledger.find(workshop.run_id):
+        with RunContext(environment, base) as self.context:
+            if run := self.context.ledger.find(environment.run_id):
                 return run
-            self.bench.repository.require_room_for_branches()
-            require_tests_can_run(self.bench)
+            self.context.repository.require_room_for_branches()
+            require_tests_can_run(self.context)
             try:
                 run = self._try()
             except (CancelledError, KeyboardInterrupt):
-                if self.bench.usage.tokens:
-                    self.bench.ledger.add(self._errored("The run was cancelled."))
+                if self.context.usage.tokens:
+                    self.context.ledger.add(self._errored("The run was cancelled."))
                 raise
             except (BudgetError, InputError, ProviderError, SandboxError) as error:
-                if not self.bench.usage.tokens and not isinstance(error, ProviderError):
+                if not self.context.usage.tokens and not isinstance(error, ProviderError):
                     raise
                 run = self._errored(str(error))
-            self.bench.ledger.add(run)
+            self.context.ledger.add(run)
             return run
 
     def intend(self, **facts: object) -> None:
         self.intent = self.intent.model_copy(update=facts)
 
     def require_no_proposal(self, *paths: str) -> None:
-        for run in pending(self.bench.repository, self.bench.ledger):
+        for run in pending(self.context.repository, self.context.ledger):
             if (artifact := run.results[0].artifact).path in paths:
                 raise InputError(
                     f"Proposal {code(run.id)} for {code(artifact.name)} is waiting for review.",
@@ -75,41 +75,41 @@ class Author:
                 )
 
     def commit(self, draft: Draft, subject: str) -> str:
-        return draft.commit(f"{subject}\n\nBudwood-Run: {self.bench.workshop.run_id}", self.bench.time)
+        return draft.commit(f"{subject}\n\nBudwood-Run: {self.context.environment.run_id}", self.context.time)
 
     def starter_cases(self, text: str, taken: list[Case]) -> list[Case]:
         """Have a model write cases on a finished text. Whoever wrote the text never saw them, so they are held out."""
-        bench, prompts = self.bench, tuple(case.prompt for case in taken)
+        context, prompts = self.context, tuple(case.prompt for case in taken)
         job = WriteCasesJob(
             skill=text,
-            wanted=bench.settings.learn.cases,
+            wanted=context.settings.learn.cases,
             taken=prompts,
             samples=(),
-            rubrics=check_judge(bench, ()).trusted,
+            rubrics=check_judge(context, ()).trusted,
             seed=digest(text, prompts),
-            allowance=Allowance.share_of(bench.budget, _CASES_SHARE, bench.broker.concurrency),
-            setting=bench.harness.limits_for(Case(id="", prompt="")),
+            allowance=Allowance.share_of(context.budget, _CASES_SHARE, context.broker.concurrency),
+            setting=context.harness.limits_for(Case(id="", prompt="")),
         )
-        drafts = bench.perform(job, Written, "writing starter cases").drafts[: job.wanted]
+        drafts = context.perform(job, Written, "writing starter cases").drafts[: job.wanted]
         return [draft.as_case("model", "holdout") for draft in drafts]
 
     def is_banned(self, result: Result) -> bool:
-        return bool(result.edit and result.edit.id in Past(self.bench.ledger, self.intent.artifact).banned())
+        return bool(result.edit and result.edit.id in Past(self.context.ledger, self.intent.artifact).banned())
 
     def _try(self) -> Run:
-        bench, candidate = self.bench, self.write()
-        if candidate is None or candidate.head == bench.base:
+        context, candidate = self.context, self.write()
+        if candidate is None or candidate.head == context.base:
             return self._record(Result(artifact=self.intent.artifact, verdict="no_gain"))
-        result = screen(bench, candidate)
+        result = screen(context, candidate)
         if self.is_banned(result):
             self.notes.append("A person declined or reverted this same change, so it is not proposed again.")
             return self._record(result.model_copy(update={"verdict": "no_gain"}))
-        result = examine(bench, candidate)
+        result = examine(context, candidate)
         is_unfixed = result.reported_case == "fail"
         if result.verdict != "improved" and (result.verdict != "unproven" or (self.unattended and is_unfixed)):
             return self._record(result)
-        branch = f"budwood/{slug(self.intent.artifact.name)}-{bench.workshop.run_id}"
-        head = bench.repository.move_branch(branch, candidate.head, None)
+        branch = f"budwood/{slug(self.intent.artifact.name)}-{context.environment.run_id}"
+        head = context.repository.move_branch(branch, candidate.head, None)
         if head is None:
             raise InputError(f"The branch {code(branch)} could not be made.", "Delete any branch of that name.")
         return self._record(result, head=head, branch=branch, cases=tuple(candidate.cases))
@@ -118,7 +118,7 @@ class Author:
         return self._record(Result(artifact=self.intent.artifact, verdict="errored", error=cause, edit=self.edit))
 
     def _record(self, result: Result, **proposal: object) -> Run:
-        return self.bench.record(
+        return self.context.record(
             action=self.action,
             issue=self.issue,
             unattended=self.unattended,

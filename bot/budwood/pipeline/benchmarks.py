@@ -3,11 +3,11 @@
 import re
 from statistics import fmean
 
-from budwood.errors import SandboxError
+from budwood.base.errors import SandboxError
+from budwood.base.markdown import code
+from budwood.base.numbers import signed
 from budwood.gates.finding import Finding
-from budwood.pipeline.bench import Bench
-from budwood.reports.numbers import signed
-from budwood.reports.text import code
+from budwood.pipeline.context import RunContext
 from budwood.sandbox.testing import CommandJob, CommandResult
 
 GATE = "benchmark"
@@ -15,15 +15,15 @@ LARGEST_FALL = 0.02
 _NUMBER = re.compile(r"(?<![\w.,-])-?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,2})?(?!\w|[.,]\d)")
 
 
-def require_baselines(bench: Bench) -> None:
+def require_baselines(context: RunContext) -> None:
     """Find a benchmark that does not work before anything is spent. Its score is kept for the gate."""
-    for name in bench.settings.benchmarks:
-        _baseline(bench, name, "")
+    for name in context.settings.benchmarks:
+        _baseline(context, name, "")
 
 
-def check_benchmarks(bench: Bench, head: str, attempt: str) -> list[Finding]:
+def check_benchmarks(context: RunContext, head: str, attempt: str) -> list[Finding]:
     unset = Finding(gate=GATE, outcome="not_run", reason="No `benchmarks` are set.")
-    return [_check(bench, name, head, attempt) for name in bench.settings.benchmarks] or [unset]
+    return [_check(context, name, head, attempt) for name in context.settings.benchmarks] or [unset]
 
 
 def read_score(output: str) -> float | None:
@@ -33,13 +33,13 @@ def read_score(output: str) -> float | None:
     return float(numbers[0]) if len(numbers) == 1 else None
 
 
-def _check(bench: Bench, name: str, head: str, attempt: str) -> Finding:
+def _check(context: RunContext, name: str, head: str, attempt: str) -> Finding:
     """A fall is measured a second time, and the means decide."""
     before: list[float] = []
     after: list[float] = []
     for purpose in (attempt, f"{attempt}:again"):
-        before.append(_baseline(bench, name, purpose))
-        score = _score(bench, name, head, purpose)
+        before.append(_baseline(context, name, purpose))
+        score = _score(context, name, head, purpose)
         if isinstance(score, str):
             return Finding(gate=GATE, outcome="fail", reason=f"With the change, {code(name)} {score}", subject=name)
         after.append(score)
@@ -53,8 +53,8 @@ def _check(bench: Bench, name: str, head: str, attempt: str) -> Finding:
     return Finding(gate=GATE, outcome="fail" if fell else "pass", reason=reason, subject=name)
 
 
-def _baseline(bench: Bench, name: str, attempt: str) -> float:
-    score = _score(bench, name, bench.base, attempt)
+def _baseline(context: RunContext, name: str, attempt: str) -> float:
+    score = _score(context, name, context.base, attempt)
     if isinstance(score, str):
         raise SandboxError(
             f"Without any change, the benchmark {code(name)} {score}",
@@ -63,11 +63,11 @@ def _baseline(bench: Bench, name: str, attempt: str) -> float:
     return score
 
 
-def _score(bench: Bench, name: str, commit: str, attempt: str) -> float | str:
+def _score(context: RunContext, name: str, commit: str, attempt: str) -> float | str:
     """Give the score, or the end of a sentence that says why there is none."""
     # Warnings and progress must not be taken for the score, so they are shown only when the command fails.
-    command = f'(\n{bench.settings.benchmarks[name]}\n) 2>~/errors || {{ status=$?; cat ~/errors; exit "$status"; }}'
-    job = CommandJob.on(bench.repository.tree(commit), command, bench.settings.test_timeout_seconds, attempt)
-    result = bench.perform(job, CommandResult, f"running the benchmark {code(name)}")
+    command = f'(\n{context.settings.benchmarks[name]}\n) 2>~/errors || {{ status=$?; cat ~/errors; exit "$status"; }}'
+    job = CommandJob.on(context.repository.tree(commit), command, context.settings.test_timeout_seconds, attempt)
+    result = context.perform(job, CommandResult, f"running the benchmark {code(name)}")
     score = read_score(result.output) if result.passed else None
     return f"{'printed no score' if result.passed else result.ending}.{result.last_words}" if score is None else score

@@ -1,12 +1,12 @@
 """The most that a run may spend, in words, for saying before it starts."""
 
+from budwood.base.errors import InputError
+from budwood.base.numbers import cap
 from budwood.config.operator import Operator
 from budwood.config.settings import Settings
-from budwood.errors import InputError
 from budwood.models.budget import Budget
 from budwood.models.choice import choose_models
 from budwood.models.prices import price_of
-from budwood.reports.numbers import cap
 
 
 def cap_of(operator: Operator, settings: Settings) -> str:

@@ -2,62 +2,64 @@
 
 from dataclasses import replace
 
-from budwood.artifacts.catalog import Catalog, Entry
 from budwood.artifacts.changes import committed_files
 from budwood.artifacts.model import Artifact, Version
+from budwood.base.errors import BudgetError, InputError, ProviderError, SandboxError
+from budwood.base.markdown import code, listed
+from budwood.catalog.catalog import Catalog, Entry
 from budwood.config import settings
-from budwood.errors import BudgetError, InputError, ProviderError, SandboxError
 from budwood.kinds import BESIDES_SKILLS, kind_of
 from budwood.ledger.past import Past
 from budwood.ledger.record import Intent, Result, Run
 from budwood.pipeline.assess import Subject, assess, describe_edit
-from budwood.pipeline.bench import Bench
+from budwood.pipeline.authored import examine_again
 from budwood.pipeline.compare_plan import ComparisonForecast, fit_comparison
-from budwood.pipeline.examine import examine_again
+from budwood.pipeline.context import RunContext
+from budwood.pipeline.environment import Environment
 from budwood.pipeline.judge import check_judge
 from budwood.pipeline.testing import require_tests_can_run
-from budwood.pipeline.workshop import Workshop
-from budwood.reports.text import code, listed
 from budwood.repository.tree import through_links
 
 
-def compare(workshop: Workshop, base: str, head: str, proposal: Run | None = None) -> Run:
+def compare(environment: Environment, base: str, head: str, proposal: Run | None = None) -> Run:
     """Measure every artifact that differs. Cases and settings are the base's, so a change cannot weaken them."""
-    with Bench(workshop, base) as bench, bench.ending_gently():
-        run = compare_on(bench, workshop.repository.resolve(head), proposal)
-        bench.stop_if_interrupted(run)
+    with RunContext(environment, base) as context, context.ending_gently():
+        run = compare_on(context, environment.repository.resolve(head), proposal)
+        context.stop_if_interrupted(run)
         return run
 
 
-def dry_run(workshop: Workshop, base: str, head: str) -> ComparisonForecast:
+def dry_run(environment: Environment, base: str, head: str) -> ComparisonForecast:
     """Give the plan that `compare` would follow, or raise what would stop it."""
-    with Bench(workshop, base, is_dry=True) as bench:
-        head = workshop.repository.resolve(head)
-        subjects, unusable = _subjects(bench, Catalog(bench.repository.tree(head)), head, None, "")
+    with RunContext(environment, base, is_dry=True) as context:
+        head = environment.repository.resolve(head)
+        subjects, unusable = _subjects(context, Catalog(context.repository.tree(head)), head, None, "")
         if unusable:
             raise InputError(" ".join(result.error for result in unusable))
         if subjects:
-            require_tests_can_run(bench)
-        return fit_comparison(bench, _scorable(bench, subjects))
+            require_tests_can_run(context)
+        return fit_comparison(context, _scorable(context, subjects))
 
 
-def compare_on(bench: Bench, head: str, proposal: Run | None = None, attempt: str = "") -> Run:
+def compare_on(context: RunContext, head: str, proposal: Run | None = None, attempt: str = "") -> Run:
     """A `proposal` says that the change to its artifact is budwood's. An `attempt` measures that one alone."""
-    changed = Catalog(bench.repository.tree(head))
-    paths = bench.repository.changed_paths(bench.base, head)
+    changed = Catalog(context.repository.tree(head))
+    paths = context.repository.changed_paths(context.base, head)
     intent = proposal.intent if proposal else None
-    authored = [examine_again(bench, head, proposal, attempt)] if proposal and intent else []
-    subjects, unusable = _subjects(bench, changed, head, proposal, attempt)
+    authored = [examine_again(context, head, proposal, attempt)] if proposal and intent else []
+    subjects, unusable = _subjects(context, changed, head, proposal, attempt)
     judge, results = None, []
     if subjects:
-        require_tests_can_run(bench)
+        require_tests_can_run(context)
         try:
-            subjects = _scorable(bench, subjects)
-            reasons = {each.artifact: each.reason for each in fit_comparison(bench, subjects, may_sample=True).left_out}
+            subjects = _scorable(context, subjects)
+            reasons = {
+                each.artifact: each.reason for each in fit_comparison(context, subjects, may_sample=True).left_out
+            }
             affordable = [subject for subject in subjects if subject.entry.artifact not in reasons]
-            judged = [case for subject in affordable for case in subject.to_run if bench.harness.is_judged(case)]
-            judge = check_judge(bench, judged) if judged else None
-            results = assess(bench, affordable, head, judge, attempt)
+            judged = [case for subject in affordable for case in subject.to_run if context.harness.is_judged(case)]
+            judge = check_judge(context, judged) if judged else None
+            results = assess(context, affordable, head, judge, attempt)
             results += [
                 Result(artifact=artifact, verdict="errored", error=f"{reason} Raise the budget.")
                 for artifact, reason in reasons.items()
@@ -65,32 +67,32 @@ def compare_on(bench: Bench, head: str, proposal: Run | None = None, attempt: st
         except (BudgetError, ProviderError, SandboxError) as error:
             results = [Result(artifact=s.entry.artifact, verdict="errored", error=str(error)) for s in subjects]
     source = "the run's record" if any(subject.proposal for subject in subjects) else "the base"
-    notes = (*notes_on(bench.catalog, changed, paths, source if subjects else None, intent), *bench.withheld.notes)
+    notes = (*notes_on(context.catalog, changed, paths, source if subjects else None, intent), *context.withheld.notes)
     results = [*authored, *results, *unusable]
-    return bench.record(action="compare", head=head, results=tuple(results), judge=judge, notes=notes)
+    return context.record(action="compare", head=head, results=tuple(results), judge=judge, notes=notes)
 
 
 def _subjects(
-    bench: Bench, changed: Catalog, head: str, proposal: Run | None, attempt: str
+    context: RunContext, changed: Catalog, head: str, proposal: Run | None, attempt: str
 ) -> tuple[list[Subject], list[Result]]:
     """Give the changes to measure, and a result for each that cannot be read."""
     subjects, unusable = [], []
     proposed = proposal.results[0].artifact if proposal else None
-    paths = bench.repository.changed_paths(bench.base, head)
-    for entry, successor in changed_artifacts(bench.catalog, changed, paths, proposed):
+    paths = context.repository.changed_paths(context.base, head)
+    for entry, successor in changed_artifacts(context.catalog, changed, paths, proposed):
         is_own = proposed and (entry.artifact.kind, entry.artifact.name) == (proposed.kind, proposed.name)
         own = proposal if is_own else None
         if (attempt and not own) or (own and own.intent):
             continue
         try:
-            subjects.append(_subject(bench, entry, successor, head, own))
+            subjects.append(_subject(context, entry, successor, head, own))
         except InputError as error:
             unusable.append(Result(artifact=entry.artifact, verdict="errored", error=str(error)))
     return subjects, unusable
 
 
-def _scorable(bench: Bench, subjects: list[Subject]) -> list[Subject]:
-    return [replace(s, to_run=[case for case in s.cases if bench.harness.can_score(case)]) for s in subjects]
+def _scorable(context: RunContext, subjects: list[Subject]) -> list[Subject]:
+    return [replace(s, to_run=[case for case in s.cases if context.harness.can_score(case)]) for s in subjects]
 
 
 def changed_artifacts(
@@ -112,15 +114,15 @@ def _edited(old: Entry, new: Entry) -> set[str]:
     return {path for path, _, _ in committed_files(old.version.whole, new.version.whole)}
 
 
-def _subject(bench: Bench, entry: Entry, changed: Entry, head: str, proposal: Run | None) -> Subject:
+def _subject(context: RunContext, entry: Entry, changed: Entry, head: str, proposal: Run | None) -> Subject:
     before, after = entry.usable_version(), _readable(changed)
-    past = Past(bench.ledger, entry.artifact)
+    past = Past(context.ledger, entry.artifact)
     edit = describe_edit(before, after)
     for run, result in reversed(past.proposals()):
         same_edit = bool(edit and result.edit and edit.id == result.edit.id)
-        if (run.id == proposal.id) if proposal else (same_edit or _brings_in(bench, head, run)):
+        if (run.id == proposal.id) if proposal else (same_edit or _brings_in(context, head, run)):
             # Measuring again until chance gives a gain is one more look, unless the gain was already shown.
-            cases = bench.withheld.cases_of(run)
+            cases = context.withheld.cases_of(run)
             looks = past.tries(result.target) if result.target else past.looks(cases)
             look = result.look if same_edit and result.verdict == "improved" else looks + 1
             subject = Subject(entry, changed, cases, (), look, run.growth.reported, run.id, target=result.target)
@@ -132,9 +134,9 @@ def _readable(entry: Entry) -> Version:
     return entry.version or entry.usable_version()
 
 
-def _brings_in(bench: Bench, head: str, proposal: Run) -> bool:
-    contains = bench.repository.is_ancestor
-    return bool(proposal.head and contains(proposal.head, head) and not contains(proposal.head, bench.base))
+def _brings_in(context: RunContext, head: str, proposal: Run) -> bool:
+    contains = context.repository.is_ancestor
+    return bool(proposal.head and contains(proposal.head, head) and not contains(proposal.head, context.base))
 
 
 def notes_on(

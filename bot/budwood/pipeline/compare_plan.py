@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from budwood.artifacts.model import Artifact
+from budwood.base.errors import BudgetError
+from budwood.base.markdown import code, listed
+from budwood.base.numbers import dollars
+from budwood.base.values import Value
 from budwood.cases.splits import distinct
-from budwood.errors import BudgetError
 from budwood.harnesses.judge_probes import BUILT_IN
 from budwood.ledger.record import Sacrifice
 from budwood.models.budget import Budget
 from budwood.pipeline.assess import Subject
-from budwood.pipeline.bench import Bench
+from budwood.pipeline.context import RunContext
 from budwood.pipeline.costs import Cost, Estimator
 from budwood.pipeline.fitting import USABLE_SHARE, Size, fitted, spot_checked
 from budwood.pipeline.measuring_costs import Measuring
 from budwood.pipeline.replies import LONG_REPLY_TOKENS, mean_reply_tokens, sample_replies
-from budwood.reports.numbers import dollars
-from budwood.reports.text import code, listed
-from budwood.values import Value
 
 
 class Planned(Value):
@@ -62,25 +62,25 @@ class _Work:
         return replace(self, measuring=replace(self.measuring, estimator=estimator))
 
 
-def fit_comparison(bench: Bench, subjects: Sequence[Subject], may_sample: bool = False) -> ComparisonForecast:
-    """Have the bench follow the largest plan that what is left of the budget covers.
+def fit_comparison(context: RunContext, subjects: Sequence[Subject], may_sample: bool = False) -> ComparisonForecast:
+    """Have the context follow the largest plan that what is left of the budget covers.
 
     The dearest changes are left out until the rest fit, and if none fits, the run is refused. With `may_sample`, a
     few cases are run first wherever the plan hangs on a guess at the length of replies.
     """
-    work = [_work_for(bench, subject) for subject in subjects]
-    size, work, left_out = _fit(bench, work)
+    work = [_work_for(context, subject) for subject in subjects]
+    size, work, left_out = _fit(context, work)
     guessed = [each for each in work if each.measuring.estimator.reply_tokens is None]
     at_length = [each.with_replies_of(LONG_REPLY_TOKENS) if each in guessed else each for each in work]
-    if may_sample and guessed and _cost(bench, at_length, size, at_worst=True).usd > _left(bench):
-        size, work, more = _fit(bench, [_sampled(bench, each) if each in guessed else each for each in work])
+    if may_sample and guessed and _cost(context, at_length, size, at_worst=True).usd > _left(context):
+        size, work, more = _fit(context, [_sampled(context, each) if each in guessed else each for each in work])
         left_out += more
     if left_out and not work:
         raise BudgetError(left_out[0].reason, "Raise the budget.")
-    bench.follow(size)
-    expected = _cost(bench, work, size, at_worst=False)
+    context.follow(size)
+    expected = _cost(context, work, size, at_worst=False)
     return ComparisonForecast(
-        model=work[0].measuring.estimator.model if work else bench.workshop.operator.model,
+        model=work[0].measuring.estimator.model if work else context.environment.operator.model,
         artifacts=tuple(
             Planned(
                 artifact=each.subject.entry.artifact,
@@ -94,57 +94,59 @@ def fit_comparison(bench: Bench, subjects: Sequence[Subject], may_sample: bool =
         rollouts=round(expected.rollouts),
         tokens=round(expected.tokens),
         usd=round(expected.usd, 4) if all(each.measuring.estimator.is_priced for each in work) else None,
-        budget=bench.budget,
+        budget=context.budget,
         gave_up=size.gave_up,
-        goes_without=(*(gap for subject in subjects for gap in subject.entry.gaps), *bench.catalog.gaps),
+        goes_without=(*(gap for subject in subjects for gap in subject.entry.gaps), *context.catalog.gaps),
     )
 
 
-def fit_what_is_left(bench: Bench, subject: Subject) -> None:
+def fit_what_is_left(context: RunContext, subject: Subject) -> None:
     """After a search, cut the measurement down if the replies that it saw were longer than the plan allowed for."""
-    work = _work_for(bench, subject)
-    if seen := bench.broker.meter.mean_reply_tokens("task"):
+    work = _work_for(context, subject)
+    if seen := context.broker.meter.mean_reply_tokens("task"):
         work = work.with_replies_of(seen)
-    size = Size(bench.settings, gave_up=bench.gave_up)
-    bench.follow(fitted(size, lambda size: work.cost(size, at_worst=False).usd, _left(bench), []))
+    size = Size(context.settings, gave_up=context.gave_up)
+    context.follow(fitted(size, lambda size: work.cost(size, at_worst=False).usd, _left(context), []))
 
 
-def _work_for(bench: Bench, subject: Subject) -> _Work:
-    if bench.harness.runs_code(subject.to_run):
-        bench.workshop.sandbox.require_code(f"Measuring {code(subject.entry.artifact.name)}")
-    estimator = Estimator.of(bench.catalog, subject.entry.artifact, bench.wished, bench.workshop.operator, bench.ledger)
-    return _Work(subject, Measuring(bench.catalog, subject.entry, estimator))
+def _work_for(context: RunContext, subject: Subject) -> _Work:
+    if context.harness.runs_code(subject.to_run):
+        context.environment.sandbox.require_code(f"Measuring {code(subject.entry.artifact.name)}")
+    estimator = Estimator.of(
+        context.catalog, subject.entry.artifact, context.wished, context.environment.operator, context.ledger
+    )
+    return _Work(subject, Measuring(context.catalog, subject.entry, estimator))
 
 
-def _sampled(bench: Bench, work: _Work) -> _Work:
-    outcomes = sample_replies(bench, work.subject.entry, work.subject.to_run)
+def _sampled(context: RunContext, work: _Work) -> _Work:
+    outcomes = sample_replies(context, work.subject.entry, work.subject.to_run)
     return work.with_replies_of(mean_reply_tokens(outcomes.values()))
 
 
-def _fit(bench: Bench, work: list[_Work]) -> tuple[Size, list[_Work], list[LeftOut]]:
-    size, left = Size(bench.wished), _left(bench)
+def _fit(context: RunContext, work: list[_Work]) -> tuple[Size, list[_Work], list[LeftOut]]:
+    size, left = Size(context.wished), _left(context)
     for each in work:
         if each.subject.target:
-            size = spot_checked(size, each.measuring.neighbours_usd, bench.budget.usd, has_target=True)
-    size = fitted(size, lambda size: _cost(bench, work, size, at_worst=True).usd, USABLE_SHARE * left, [])
+            size = spot_checked(size, each.measuring.neighbours_usd, context.budget.usd, has_target=True)
+    size = fitted(size, lambda size: _cost(context, work, size, at_worst=True).usd, USABLE_SHARE * left, [])
     if not all(each.measuring.estimator.is_priced for each in work):
-        tokens = USABLE_SHARE * bench.budget.unpriced_tokens
-        size = fitted(size, lambda size: _cost(bench, work, size, at_worst=True).counted_tokens, tokens, [])
-    if not work or (needed := _cost(bench, work, size, at_worst=True).usd) <= left:
+        tokens = USABLE_SHARE * context.budget.unpriced_tokens
+        size = fitted(size, lambda size: _cost(context, work, size, at_worst=True).counted_tokens, tokens, [])
+    if not work or (needed := _cost(context, work, size, at_worst=True).usd) <= left:
         return size, work, []
     dearest = max(work, key=lambda each: each.cost(size, at_worst=True).usd)
     names = listed(each.subject.entry.artifact.name for each in work)
     reason = f"Measuring {names} needs about {dollars(needed)}, and {dollars(left)} of the budget is left."
-    size, work, left_out = _fit(bench, [each for each in work if each is not dearest])
+    size, work, left_out = _fit(context, [each for each in work if each is not dearest])
     return size, work, [LeftOut(artifact=dearest.subject.entry.artifact, reason=reason), *left_out]
 
 
-def _cost(bench: Bench, work: list[_Work], size: Size, at_worst: bool) -> Cost:
+def _cost(context: RunContext, work: list[_Work], size: Size, at_worst: bool) -> Cost:
     total = sum((each.cost(size, at_worst) for each in work), Cost())
-    if any(bench.harness.is_judged(case) for each in work for case in each.subject.to_run):
+    if any(context.harness.is_judged(case) for each in work for case in each.subject.to_run):
         total += work[0].measuring.estimator.judge_trial(len(BUILT_IN))
     return total
 
 
-def _left(bench: Bench) -> float:
-    return max(0, bench.budget.usd - (bench.usage.usd or 0))
+def _left(context: RunContext) -> float:
+    return max(0, context.budget.usd - (context.usage.usd or 0))

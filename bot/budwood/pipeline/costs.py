@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from budwood.artifacts.catalog import Catalog
 from budwood.artifacts.model import Artifact, Version
 from budwood.cases.assertions import is_rubric, rubric_of
 from budwood.cases.model import Case
+from budwood.catalog.catalog import Catalog
 from budwood.config.operator import Operator
 from budwood.config.settings import Settings
 from budwood.harnesses.rollouts import Harness

@@ -2,20 +2,20 @@
 
 from dataclasses import dataclass
 
-from budwood.artifacts.catalog import Catalog
 from budwood.artifacts.model import Artifact, Version
+from budwood.base.errors import BudgetError, ProviderError, SandboxError
+from budwood.base.markdown import code, listed
 from budwood.cases.model import Case
-from budwood.errors import BudgetError, ProviderError, SandboxError
+from budwood.catalog.catalog import Catalog
 from budwood.gates.comparison import Comparison
 from budwood.gates.decay import check_decay
 from budwood.kinds import kind_of
 from budwood.ledger.record import Result, Run
 from budwood.pipeline.assess import describe_edit
-from budwood.pipeline.bench import Bench
+from budwood.pipeline.context import RunContext
+from budwood.pipeline.environment import Environment
 from budwood.pipeline.measure import Sides, measure
 from budwood.pipeline.proposals import state_of
-from budwood.pipeline.workshop import Workshop
-from budwood.reports.text import code, listed
 
 
 @dataclass(frozen=True)
@@ -31,57 +31,60 @@ class _Watched:
     cases: list[Case]
 
 
-def recheck_all(workshop: Workshop, base: str) -> Run:
+def recheck_all(environment: Environment, base: str) -> Run:
     """Measure each artifact's last merged text and its present one again. With no merged change, nothing is spent."""
-    with Bench(workshop, base) as bench, bench.ending_gently():
-        if run := bench.ledger.find(workshop.run_id):
+    with RunContext(environment, base) as context, context.ending_gently():
+        if run := context.ledger.find(environment.run_id):
             return run
-        merged = [run for run in bench.ledger.runs if run.branch and state_of(bench.ledger, run) == "merged"]
+        merged = [run for run in context.ledger.runs if run.branch and state_of(context.ledger, run) == "merged"]
         artifacts = [(run.results[0].artifact, run) for run in merged]
         latest = {artifact.address: run for artifact, run in artifacts if kind_of(artifact.kind).rests_on_a_model}
-        watched = [found for proposal in latest.values() if (found := _watch(bench, proposal))]
-        results = [_check(bench, one, len(watched)) for one in watched]
-        run = bench.record(action="weekly", results=results)
+        watched = [found for proposal in latest.values() if (found := _watch(context, proposal))]
+        results = [_check(context, one, len(watched)) for one in watched]
+        run = context.record(action="weekly", results=results)
         now = listed(run.served_by)
         notes = [
             f"{code(one.artifact.name)} was recorded on {listed(one.reference.served_by)}; now {now} answers."
             for one in watched
             if run.served_by and not set(run.served_by) <= set(one.reference.served_by)
         ]
-        run = run.model_copy(update={"notes": (*notes, *bench.withheld.notes)})
-        bench.stop_if_interrupted(run)
+        run = run.model_copy(update={"notes": (*notes, *context.withheld.notes)})
+        context.stop_if_interrupted(run)
         if results:
-            bench.ledger.add(run)
+            context.ledger.add(run)
         return run
 
 
-def _watch(bench: Bench, proposal: Run) -> _Watched | None:
-    artifact, merge = proposal.results[0].artifact, bench.ledger.event(proposal.id, "merged")
-    if merge is None or bench.repository.find(merge.commit) is None:
+def _watch(context: RunContext, proposal: Run) -> _Watched | None:
+    artifact, merge = proposal.results[0].artifact, context.ledger.event(proposal.id, "merged")
+    if merge is None or context.repository.find(merge.commit) is None:
         return None
-    then, now = Catalog(bench.repository.tree(merge.commit)).at(artifact.address), bench.catalog.at(artifact.address)
+    then, now = (
+        Catalog(context.repository.tree(merge.commit)).at(artifact.address),
+        context.catalog.at(artifact.address),
+    )
     if not (then and then.version and now and now.version):
         return None
     # The latest is best: the proposal's own scores were chosen for being high.
-    for run in reversed(bench.ledger.runs):
+    for run in reversed(context.ledger.runs):
         for result in run.results:
             same_text = result.hashes and result.hashes[1] == then.version.hash
             if proposal.id in (run.id, result.proposal) and same_text and result.own and result.own.is_sound:
                 pairs = result.own.pairs if result.target else result.own.telling or result.own.pairs
                 keys = {pair.key for pair in pairs}
-                cases = [case for case in bench.withheld.cases_of(proposal) if case.key in keys]
+                cases = [case for case in context.withheld.cases_of(proposal) if case.key in keys]
                 return _Watched(artifact, proposal, run, result.own, result.set_aside, then.version, now.version, cases)
     return None
 
 
-def _check(bench: Bench, one: _Watched, among: int) -> Result:
+def _check(context: RunContext, one: _Watched, among: int) -> Result:
     # Scores can be set beside the recorded ones only if the same checks count.
-    bench.harness = bench.harness.model_copy(update={"screened": dict.fromkeys(one.set_aside, True)})
-    repeats = 1 if one.recorded.with_purpose("target") else bench.settings.repeats
+    context.harness = context.harness.model_copy(update={"screened": dict.fromkeys(one.set_aside, True)})
+    repeats = 1 if one.recorded.with_purpose("target") else context.settings.repeats
 
     def attempt(name: str) -> Comparison:
-        judged = {case.key for case in one.cases if bench.harness.is_judged(case)}
-        sides = Sides(bench, one.artifact, one.then, one.now, name)
+        judged = {case.key for case in one.cases if context.harness.is_judged(case)}
+        sides = Sides(context, one.artifact, one.then, one.now, name)
         return measure(one.artifact, one.cases, judged, repeats, sides)
 
     try:

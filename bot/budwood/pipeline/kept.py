@@ -5,13 +5,13 @@ from pathlib import Path
 
 from git import GitCommandError
 
-from budwood.errors import DiskError, InputError
+from budwood.base.errors import DiskError, InputError
+from budwood.base.markdown import code
+from budwood.base.secrets.scan import mask_secrets
 from budwood.ledger.record import Run
 from budwood.ledger.store import Ledger
-from budwood.pipeline.bench import Bench
-from budwood.reports.text import code
+from budwood.pipeline.context import RunContext
 from budwood.repository.git import ConflictError, Repository
-from budwood.secret_scan import mask_secrets
 
 
 def set_aside(repository: Repository, run: Run) -> None:
@@ -21,16 +21,16 @@ def set_aside(repository: Repository, run: Run) -> None:
         _file(repository, run.id).write_bytes(run.model_dump_json().encode())
 
 
-def store(bench: Bench, run: Run) -> None:
+def store(context: RunContext, run: Run) -> None:
     """Add a run to the ledger, with the one that it resumes, in place of the records that were put by."""
-    runs = [*(earlier for earlier in _set_aside(bench.repository) if earlier.id == run.resumes), run]
+    runs = [*(earlier for earlier in _set_aside(context.repository) if earlier.id == run.resumes), run]
     try:
         for each in runs:
-            bench.ledger.add(each)
+            context.ledger.add(each)
             with contextlib.suppress(OSError):
-                _file(bench.repository, each.id).unlink()
+                _file(context.repository, each.id).unlink()
     except (GitCommandError, OSError):
-        bench.repository.require_space()
+        context.repository.require_space()
         raise
 
 
@@ -42,13 +42,15 @@ def machine_fault(repository: Repository, error: Exception) -> str:
     return f"This machine failed: {code(mask_secrets(str(error)), 300)}."
 
 
-def commit_again(bench: Bench, run: Run, message: str) -> str:
-    """Write a commit that makes a run's unmeasured edit on the bench's base, which may have moved on."""
+def commit_again(context: RunContext, run: Run, message: str) -> str:
+    """Write a commit that makes a run's unmeasured edit on the context's base, which may have moved on."""
     assert run.unmeasured
-    repository, files = bench.repository, {path: text.encode() for path, text in run.unmeasured.files.items()}
-    head = repository.commit(repository.resolve(run.base), files, message, bench.time)
+    repository, files = context.repository, {path: text.encode() for path, text in run.unmeasured.files.items()}
+    head = repository.commit(repository.resolve(run.base), files, message, context.time)
     try:
-        return head if run.base == bench.base else repository.replay(run.base, head, bench.base, message, bench.time)
+        return (
+            head if run.base == context.base else repository.replay(run.base, head, context.base, message, context.time)
+        )
     except ConflictError as conflict:
         raise InputError(f"The edit is out of date. {conflict.message}", "Search again.") from None
 

@@ -7,21 +7,21 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Protocol
 
+from budwood.analysis.withheld import LEFT_OUT
 from budwood.artifacts.model import Artifact, Version
+from budwood.base.errors import BudgetError, ProviderError, SandboxError
+from budwood.base.markdown import code, tame
+from budwood.base.secrets.scan import mask_secrets
 from budwood.cases.assertions import is_rubric, rubric_of
 from budwood.cases.checks import in_words
 from budwood.cases.model import Case
-from budwood.dojo.withheld import LEFT_OUT
-from budwood.errors import BudgetError, ProviderError, SandboxError
 from budwood.gates.comparison import Choices, Comparison, Flip, Lost, NoSkill, Pair, Side
 from budwood.gates.regression import FEWEST_TESTABLE_CASES
 from budwood.harnesses.attempt import OVERFLOWED
 from budwood.harnesses.outcome import Outcome
 from budwood.harnesses.rollouts import MeasureJob, Outcomes
-from budwood.pipeline.bench import Bench
+from budwood.pipeline.context import RunContext
 from budwood.pipeline.unanswered import ByCase, try_again
-from budwood.reports.text import code, tame
-from budwood.secret_scan import mask_secrets
 
 CONFIRMING_REPEATS = 4
 _REPLY_CHARACTERS = 20_000
@@ -43,7 +43,7 @@ class Runner(Protocol):
 class Sides:
     """Runs cases on two versions, in a fresh sandbox."""
 
-    bench: Bench
+    context: RunContext
     artifact: Artifact
     before: Version
     after: Version
@@ -52,14 +52,14 @@ class Sides:
     def __call__(self, cases: Sequence[Case], repeats: int, purpose: str) -> list[tuple[Repeats, Repeats]]:
         # With nothing changed there is only one thing to run, and a second run of it could differ only by noise.
         sides = {"before": self.before} | ({} if self.after == self.before else {"after": self.after})
-        harness = self.bench.harness
+        harness = self.context.harness
         if harness.runs_code(cases):
-            self.bench.workshop.sandbox.require_code(f"Measuring {code(self.artifact.name)}")
+            self.context.environment.sandbox.require_code(f"Measuring {code(self.artifact.name)}")
         job = MeasureJob(
             harness=harness, sides=sides, cases=tuple(cases), repeats=repeats, attempt=f"{self.attempt}:{purpose}"
         )
         stage = f"{purpose} {code(self.artifact.name)}"
-        found = self.bench.perform(job, Outcomes, stage, len(cases) * repeats * len(sides)).by_side
+        found = self.context.perform(job, Outcomes, stage, len(cases) * repeats * len(sides)).by_side
         if any([len(outcomes) for outcomes in found.get(side, [])] != [repeats] * len(cases) for side in sides):
             raise SandboxError("The sandbox did not give a result for every case.", "Build its image again.")
         before, after = (
@@ -69,7 +69,7 @@ class Sides:
         return list(zip(before, after, strict=True))
 
     def _publishable(self, case: Case, outcomes: Repeats) -> Repeats:
-        if not self.bench.withheld.holds(case):
+        if not self.context.withheld.holds(case):
             return outcomes
         return [outcome.model_copy(update={"reply": "", "actions": "", "feedback": LEFT_OUT}) for outcome in outcomes]
 
@@ -147,15 +147,17 @@ def measure(
     )
 
 
-def measure_no_skill(bench: Bench, comparison: Comparison, baseline: Version, cases: Sequence[Case]) -> NoSkill | None:
+def measure_no_skill(
+    context: RunContext, comparison: Comparison, baseline: Version, cases: Sequence[Case]
+) -> NoSkill | None:
     """Run a sample of the measured cases with no skill at all. It informs and gates nothing, so it may be left out."""
     own = comparison.with_purpose("own")
     scores = {pair.key: pair.before.score for pair in [pair for pair in comparison.telling if pair in own] or own}
     tasks = {case.key: case for case in cases if case.key in scores and case.should_trigger is None}
-    sample = [tasks[key] for key in sorted(tasks)[: bench.settings.no_skill_cases]]
+    sample = [tasks[key] for key in sorted(tasks)[: context.settings.no_skill_cases]]
     bare = baseline.without_skill()
     with contextlib.suppress(BudgetError, ProviderError, SandboxError):
-        outcomes = Sides(bench, comparison.artifact, bare, bare)(sample, 1, "running without") if sample else []
+        outcomes = Sides(context, comparison.artifact, bare, bare)(sample, 1, "running without") if sample else []
         found = {c.key: o[0].score for c, (o, _) in zip(sample, outcomes, strict=True) if o[0].score is not None}
         if found:
             return NoSkill(cases=len(found), score=fmean(found.values()), baseline=fmean(scores[key] for key in found))

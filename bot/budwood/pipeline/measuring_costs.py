@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from budwood.artifacts.catalog import Catalog, Entry
 from budwood.artifacts.model import Version
 from budwood.cases.model import Case
+from budwood.catalog.catalog import Catalog, Entry
 from budwood.config.settings import Settings
 from budwood.gates.regression import FEWEST_TESTABLE_CASES
 from budwood.kinds import kind_of, rules_of

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field, replace
 
-from budwood.artifacts.catalog import Catalog, Entry
-from budwood.artifacts.neighbours import neighbours
+from budwood.base.markdown import listed
 from budwood.cases.model import Case
+from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.neighbours import neighbours
 from budwood.harnesses.rollouts import Harness
-from budwood.pipeline.bench import Bench
-from budwood.reports.text import listed
+from budwood.pipeline.context import RunContext
 
 
 @dataclass(frozen=True)
@@ -30,20 +30,20 @@ class Neighbourhood:
             self.gaps.append(f"Neighbours whose checks all need files or tools: {listed(emptied)}.")
 
 
-def survey(bench: Bench, related: list[tuple[Entry, str]]) -> Neighbourhood:
+def survey(context: RunContext, related: list[tuple[Entry, str]]) -> Neighbourhood:
     """Choose the neighbours to measure and their cases, and say why the others are left out."""
     found = Neighbourhood()
     left_out: dict[str, list[str]] = {}
     for entry, relation in related:
-        cases = [case for case in entry.cases if bench.harness.can_score(case)] if entry.is_usable else []
+        cases = [case for case in entry.cases if context.harness.can_score(case)] if entry.is_usable else []
         if not cases:
             why = "that have no usable cases"
-        elif bench.harness.runs_code(cases) and not bench.workshop.sandbox.runs_untrusted_code:
+        elif context.harness.runs_code(cases) and not context.environment.sandbox.runs_untrusted_code:
             why = "whose cases need a container"
-        elif len(found.measured) >= bench.settings.max_neighbours:
-            why = "left out for the budget" if "neighbours" in bench.gave_up else "beyond `max_neighbours`"
+        elif len(found.measured) >= context.settings.max_neighbours:
+            why = "left out for the budget" if "neighbours" in context.gave_up else "beyond `max_neighbours`"
         else:
-            keys = set(sorted({case.key for case in cases})[: bench.settings.neighbour_cases])
+            keys = set(sorted({case.key for case in cases})[: context.settings.neighbour_cases])
             found.measured.append(Neighbour(entry, relation, [c for c in cases if c.critical or c.key in keys]))
             continue
         left_out.setdefault(why, []).append(entry.artifact.name)

@@ -2,50 +2,50 @@
 
 import re
 
-from budwood.artifacts.catalog import Catalog
 from budwood.artifacts.model import Version
-from budwood.errors import InputError
+from budwood.base.errors import InputError
+from budwood.base.markdown import code
+from budwood.catalog.catalog import Catalog
 from budwood.ledger.record import Run
-from budwood.pipeline.bench import Bench
+from budwood.pipeline.context import RunContext
 from budwood.pipeline.request import EvolveRequest
-from budwood.reports.text import code
 from budwood.repository.git import RefusedPushError
 
 
-def place(bench: Bench, run: Run, request: EvolveRequest, start: Version | None) -> Run:
+def place(context: RunContext, run: Run, request: EvolveRequest, start: Version | None) -> Run:
     """Put a proposal's commit on a branch. One that may not take an open proposal's place gets none, and a note."""
     assert run.head
     onto, result = request.rival_of(run), run.results[0]
-    if onto and onto.branch and bench.repository.refresh(onto.branch):
+    if onto and onto.branch and context.repository.refresh(onto.branch):
         if onto.id in request.proven and result.verdict != "improved":
             reason = "An unproven edit does not replace a proposal whose gain is proven."
         elif start and result.hashes and result.hashes[1] == start.hash:
             reason = "The search found no revision that is better than the text it started from."
         else:
             try:
-                return _revise(bench, run, onto, request.over)
+                return _revise(context, run, onto, request.over)
             except RefusedPushError:
                 note = "The branch rules refused a commit on the open proposal, so this one has a branch of its own."
-                return _on_new_branch(bench, _noted(run, note))
+                return _on_new_branch(context, _noted(run, note))
         return _noted(run, reason)
-    return _on_new_branch(bench, run)
+    return _on_new_branch(context, run)
 
 
-def _on_new_branch(bench: Bench, run: Run) -> Run:
+def _on_new_branch(context: RunContext, run: Run) -> Run:
     assert run.head
     branch = f"budwood/{slug(run.results[0].artifact.name)}-{run.id}"
-    head = bench.repository.move_branch(branch, run.head, None)
+    head = context.repository.move_branch(branch, run.head, None)
     if head is None:
         raise InputError(f"The branch {code(branch)} could not be made.", "Rename any branch that is named `budwood`.")
     return run.model_copy(update={"branch": branch, "head": head})
 
 
-def _revise(bench: Bench, run: Run, onto: Run, persons_head: str | None) -> Run:
+def _revise(context: RunContext, run: Run, onto: Run, persons_head: str | None) -> Run:
     """Add to the open proposal's branch. Nothing on it is replaced, since branch rules may forbid that."""
     assert run.head and onto.head and onto.branch
-    repository = bench.repository
+    repository = context.repository
     if persons_head:
-        if repository.move_branch(onto.branch, _over(bench, run, persons_head), persons_head):
+        if repository.move_branch(onto.branch, _over(context, run, persons_head), persons_head):
             return run.model_copy(update={"branch": onto.branch})
     elif repository.find(onto.head):
         head = repository.move_branch(onto.branch, repository.stack(run.head, onto.head), onto.head)
@@ -58,13 +58,13 @@ def _noted(run: Run, note: str) -> Run:
     return run.model_copy(update={"notes": (*run.notes, note)})
 
 
-def _over(bench: Bench, run: Run, head: str) -> str:
+def _over(context: RunContext, run: Run, head: str) -> str:
     """Give a commit that puts the run's files on top of a person's."""
     assert run.head
-    repository, tree = bench.repository, bench.repository.tree(run.head)
+    repository, tree = context.repository, context.repository.tree(run.head)
     version = Catalog(tree).find(run.results[0].artifact.address).usable_version()
     paths = {*version.files, *repository.changed_paths(run.base, run.head)}
-    return repository.commit(head, {p: tree.read(p) for p in paths}, repository.messages(run.head, 1)[0], bench.time)
+    return repository.commit(head, {p: tree.read(p) for p in paths}, repository.messages(run.head, 1)[0], context.time)
 
 
 def slug(name: str) -> str:

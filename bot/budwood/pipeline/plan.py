@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
-from budwood.artifacts.catalog import Catalog, Entry
 from budwood.artifacts.model import Artifact
+from budwood.base.values import Value
 from budwood.cases.assertions import RUBRIC
 from budwood.cases.model import Assertion, Case, Purpose, Split
 from budwood.cases.splits import distinct, in_split
+from budwood.catalog.catalog import Catalog, Entry
 from budwood.config.operator import Operator
 from budwood.config.settings import Settings
 from budwood.gates.gain import LEAST_GAIN
@@ -22,11 +23,10 @@ from budwood.ledger.store import Ledger
 from budwood.models.budget import Budget
 from budwood.pipeline.costs import Cost, Estimator
 from budwood.pipeline.fitting import USABLE_SHARE, Size, fitted, spot_checked
-from budwood.pipeline.grow import SEEN_SPLITS, held_out_wanted
 from budwood.pipeline.measuring_costs import Measuring
 from budwood.pipeline.searching import Plan
+from budwood.pipeline.written_cases import SEEN_SPLITS, held_out_wanted
 from budwood.search.job import LEAST_VALIDATION_CASES, MINIBATCH_CASES, least_rollouts
-from budwood.values import Value
 
 TARGET_CASES, COUNTER_CASES = 18, 18
 """Held out. `benchmarks/targets.py` shows what these numbers can tell apart."""

@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from budwood.artifacts.catalog import Catalog
+from budwood.base.errors import InputError
+from budwood.base.markdown import code, listed
+from budwood.catalog.catalog import Catalog
 from budwood.config.settings import Settings
-from budwood.errors import InputError
 from budwood.gates.regression import rules_out_a_drop
 from budwood.kinds import kind_of
 from budwood.ledger.record import Event, Result, Run
 from budwood.ledger.store import Ledger
-from budwood.pipeline.examine import fingerprints
+from budwood.pipeline.authored import fingerprints
 from budwood.reports.comparison import is_shown_safe
-from budwood.reports.text import code, listed
 from budwood.repository.git import ConflictError, Repository
 
 _NOT_CODE = (".md", ".txt", ".json", ".yaml", ".yml")

@@ -1,36 +1,36 @@
 """Measuring a merged proposal on what actually landed, and making the commit that takes it back."""
 
-from budwood.errors import BudgetError, InputError, SandboxError
+from budwood.base.errors import BudgetError, InputError, SandboxError
+from budwood.base.markdown import code
 from budwood.gates import regression
 from budwood.gates.finding import Finding
 from budwood.ledger.record import Event, Result, Run
 from budwood.ledger.store import Ledger
 from budwood.pipeline import benchmarks
-from budwood.pipeline.bench import Bench
 from budwood.pipeline.compare import compare_on
+from budwood.pipeline.context import RunContext
+from budwood.pipeline.environment import Environment
 from budwood.pipeline.testing import require_tests_can_run, run_tests
-from budwood.pipeline.workshop import Workshop
-from budwood.reports.text import code
 from budwood.repository.git import Repository
 
 
-def recheck(workshop: Workshop, proposal: Run, merge: Event) -> Run:
+def recheck(environment: Environment, proposal: Run, merge: Event) -> Run:
     """Compare what landed with its parent, and record it. The run's `grounds` say whether to revert."""
-    with Bench(workshop, merge.parent) as bench, bench.ending_gently():
-        if run := bench.ledger.find(workshop.run_id):
+    with RunContext(environment, merge.parent) as context, context.ending_gently():
+        if run := context.ledger.find(environment.run_id):
             return run
-        grounds = _tests_broken_by(bench, merge.commit)
-        run = compare_on(bench, merge.commit, proposal, "first")
-        notes = tuple(bench.withheld.notes)
+        grounds = _tests_broken_by(context, merge.commit)
+        run = compare_on(context, merge.commit, proposal, "first")
+        notes = tuple(context.withheld.notes)
         if any(map(regressions, run.results)):
-            second = compare_on(bench, merge.commit, proposal, "second")
+            second = compare_on(context, merge.commit, proposal, "second")
             twice = [finding for pair in zip(run.results, second.results, strict=True) for finding in confirmed(*pair)]
             grounds, notes, run = grounds + twice, (*notes, _second_opinion(twice, second)), second
         run = run.model_copy(
             update={"action": "recheck", "about": proposal.id, "grounds": tuple(grounds), "notes": notes}
         )
-        bench.stop_if_interrupted(run)
-        bench.ledger.add(run)
+        context.stop_if_interrupted(run)
+        context.ledger.add(run)
         return run
 
 
@@ -83,18 +83,18 @@ def revert_commit(repository: Repository, proposal: Run, merge: Event, tip: str)
     return commit
 
 
-def _tests_broken_by(bench: Bench, landed: str) -> list[Finding]:
-    command = bench.settings.test_command
+def _tests_broken_by(context: RunContext, landed: str) -> list[Finding]:
+    command = context.settings.test_command
     if not command:
         return []
-    require_tests_can_run(bench)
+    require_tests_can_run(context)
     try:
-        fails_twice = not any(run_tests(bench, landed, attempt).passed for attempt in ("first", "second"))
-        if not fails_twice or not run_tests(bench, bench.base, "first").passed:
+        fails_twice = not any(run_tests(context, landed, attempt).passed for attempt in ("first", "second"))
+        if not fails_twice or not run_tests(context, context.base, "first").passed:
             return []
     except (BudgetError, SandboxError):
         return []  # The comparison meets the same fault, and reports it.
-    reason = f"{code(command)} failed twice on {code(landed[:7])}, and passed on its parent {code(bench.base[:7])}."
+    reason = f"{code(command)} failed twice on {code(landed[:7])}, and passed on its parent {code(context.base[:7])}."
     return [Finding(gate="tests", outcome="fail", reason=reason)]
 
 

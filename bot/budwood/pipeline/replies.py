@@ -3,31 +3,33 @@
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
-from budwood.artifacts.catalog import Entry
+from budwood.base.markdown import code
 from budwood.cases.model import Case
+from budwood.catalog.catalog import Entry
 from budwood.harnesses.outcome import Outcome
 from budwood.harnesses.rollouts import MeasureJob, Outcomes
-from budwood.pipeline.bench import Bench
-from budwood.pipeline.grow import perform_for_search
-from budwood.reports.text import code
+from budwood.pipeline.context import RunContext
+from budwood.pipeline.written_cases import perform_for_search
 
 LONG_REPLY_TOKENS = 3000
 """A plan that the budget covers with replies this long needs no sample."""
 _SAMPLE_CASES = 4
 
 
-def sample_replies(bench: Bench, entry: Entry, cases: Sequence[Case], for_search: bool = False) -> dict[str, Outcome]:
+def sample_replies(
+    context: RunContext, entry: Entry, cases: Sequence[Case], for_search: bool = False
+) -> dict[str, Outcome]:
     """Run the text as it is on a few cases, and give the outcomes by the case's key."""
-    tasks = [case for case in cases if bench.harness.kind_for(case) in ("chat", "agent", "command")][:_SAMPLE_CASES]
+    tasks = [case for case in cases if context.harness.kind_for(case) in ("chat", "agent", "command")][:_SAMPLE_CASES]
     if not tasks:
         return {}
     sides = {"before": entry.usable_version()}
-    job = MeasureJob(harness=bench.harness, sides=sides, cases=tuple(tasks), repeats=1, attempt="sample")
+    job = MeasureJob(harness=context.harness, sides=sides, cases=tuple(tasks), repeats=1, attempt="sample")
     stage = f"sizing the replies of {code(entry.artifact.name)}"
     if for_search:
-        found = perform_for_search(bench, job, Outcomes, stage, len(tasks))
+        found = perform_for_search(context, job, Outcomes, stage, len(tasks))
     else:
-        found = bench.perform(job, Outcomes, stage, len(tasks))
+        found = context.perform(job, Outcomes, stage, len(tasks))
     return {case.key: outcomes[0] for case, outcomes in zip(tasks, found.by_side["before"], strict=True)}
 
 

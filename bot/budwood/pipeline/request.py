@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from budwood.dojo.lessons import Lessons
+from budwood.analysis.lessons import Lessons
+from budwood.base.markdown import paragraphs
+from budwood.base.secrets.scan import mask_passwords
 from budwood.ledger.record import Run
-from budwood.reports.text import paragraphs
-from budwood.secret_scan import mask_passwords
 
 _WORDS_CHARACTERS = 20_000
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from budwood.cases import assertions
 from budwood.cases.model import Case
 from budwood.harnesses.screening import Screened, ScreeningJob
-from budwood.pipeline.bench import Bench
+from budwood.pipeline.context import RunContext
 
 
-def set_aside_unmeasurable(bench: Bench, cases: Sequence[Case]) -> None:
-    """Replace `bench.harness` with one that leaves such rubrics out. Some cases may then have no check left."""
-    harness = bench.harness
+def set_aside_unmeasurable(context: RunContext, cases: Sequence[Case]) -> None:
+    """Replace `context.harness` with one that leaves such rubrics out. Some cases may then have no check left."""
+    harness = context.harness
     rubrics = {
         assertions.rubric_of(check)
         for case in cases
@@ -22,6 +22,6 @@ def set_aside_unmeasurable(bench: Bench, cases: Sequence[Case]) -> None:
     if not new:
         return
     job = ScreeningJob(rubrics=new, concurrency=harness.concurrency)
-    named = bench.perform(job, Screened, "looking for checks that need files or tools").unmeasurable
+    named = context.perform(job, Screened, "looking for checks that need files or tools").unmeasurable
     screened = harness.screened | {rubric: rubric in named for rubric in new}
-    bench.harness = harness.model_copy(update={"screened": screened})
+    context.harness = harness.model_copy(update={"screened": screened})

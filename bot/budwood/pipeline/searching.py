@@ -3,14 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from budwood.artifacts.catalog import Entry
+from budwood.analysis.withheld import texts_of
 from budwood.artifacts.model import Version
+from budwood.base.errors import BudgetError, ProviderError, SandboxError
+from budwood.base.markdown import code, count, listed, tame
+from budwood.base.quoting import found_in
+from budwood.base.secrets.scan import mask_secrets
 from budwood.cases.model import Case
 from budwood.cases.splits import distinct, in_split
 from budwood.cases.target import Target
-from budwood.dojo.quoting import found_in
-from budwood.dojo.withheld import texts_of
-from budwood.errors import BudgetError, ProviderError, SandboxError
+from budwood.catalog.catalog import Entry
 from budwood.gates.comparison import MOST_UNSCORED
 from budwood.gates.regression import FEWEST_TESTABLE_CASES
 from budwood.gates.text import SizeLimits
@@ -19,12 +21,10 @@ from budwood.kinds import kind_of, rules_of
 from budwood.ledger.record import Search
 from budwood.models.budget import Budget, Reserve
 from budwood.models.calls import Role
-from budwood.pipeline.bench import Bench
+from budwood.pipeline.context import RunContext
 from budwood.pipeline.costs import CHARACTERS_A_TOKEN, Cost, tokens_in
 from budwood.pipeline.request import EvolveRequest
-from budwood.reports.text import code, count, listed, tame
 from budwood.search.job import Mandate, SearchJob, SearchResult
-from budwood.secret_scan import mask_secrets
 
 _LEAST_OTHER_TOKENS = 25
 """For a short reply, and the marks around each message."""
@@ -53,16 +53,16 @@ class Plan:
         )
         return cls(train, val, final) if train else cls(val, (), final)
 
-    def guarding(self, bench: Bench, broken: Mapping[str, set[str]]) -> "Plan":
+    def guarding(self, context: RunContext, broken: Mapping[str, set[str]]) -> "Plan":
         """Add the cases that reverted edits broke, a neighbour's among them, given their keys by artifact."""
         # A neighbour may have the same task as one that is held out here.
         own = {case.key for case in (*self.train, *in_split(self.final, "holdout"))}
         borrowed = [
             case.model_copy(update={"split": "train", "neighbour": entry.version})
             for path, keys in sorted(broken.items())
-            if (entry := bench.catalog.at(path)) and entry.is_usable
+            if (entry := context.catalog.at(path)) and entry.is_usable
             for case in entry.cases
-            if case.key in keys and case.key not in own and bench.harness.can_score(case)
+            if case.key in keys and case.key not in own and context.harness.can_score(case)
         ]
         guards = [case for case in self.train if any(case.key in keys for keys in broken.values())]
         return replace(self, train=(*self.train, *borrowed), guards=(*guards, *borrowed))
@@ -101,7 +101,7 @@ def spare_tokens(budget: Budget, entry: Entry, rollouts: int) -> int:
 
 
 def search(
-    bench: Bench, entry: Entry, plan: Plan, brief: Brief, rollouts: int, measuring: Cost, rollout: Cost
+    context: RunContext, entry: Entry, plan: Plan, brief: Brief, rollouts: int, measuring: Cost, rollout: Cost
 ) -> tuple[dict[str, str], Search]:
     """Give the files that the best candidate changes, and an account.
 
@@ -112,7 +112,7 @@ def search(
     public = [*baseline.files.values(), *(start or baseline).files.values(), *texts_of(entry.cases)]
     public += [*baseline.assets.values(), *baseline.shared.values()]
     job = SearchJob(
-        harness=bench.harness,
+        harness=context.harness,
         baseline=baseline,
         train=plan.train,
         val=plan.val,
@@ -123,29 +123,29 @@ def search(
         known={case.key: brief.known[case.key] for case in plan.train if case.key in brief.known},
         proposals=brief.proposals,
         sessions=sessions,
-        unquotable=bench.withheld.marks([sessions, *texts_of(given)], public),
+        unquotable=context.withheld.marks([sessions, *texts_of(given)], public),
         rollouts=max(1, rollouts),
-        tokens=bench.budget.tokens,
+        tokens=context.budget.tokens,
         control=request.control,
         seed=request.seed,
         limits=SizeLimits(),
         banned=brief.banned,
         start=start,
     )
-    meter = bench.broker.meter
-    meter.reserve = _reserve(bench, measuring, rollout, bench.harness.runs_code(given))
+    meter = context.broker.meter
+    meter.reserve = _reserve(context, measuring, rollout, context.harness.runs_code(given))
     try:
-        found = kind_of(baseline.kind).search(bench, entry, job)
+        found = kind_of(baseline.kind).search(context, entry, job)
     finally:
         meter.reserve = None
     rules = rules_of(baseline.kind)
     if fault := rules.check_edit(start or baseline, found.files):
         raise SandboxError(f"The search gave an edit that it may not make: {code(fault)}.")
-    if taken := [p for p in found.files if p not in (start or baseline).files and p in bench.catalog.tree.paths]:
+    if taken := [p for p in found.files if p not in (start or baseline).files and p in context.catalog.tree.paths]:
         raise SandboxError(f"The search gave an edit that would overwrite {listed(taken)}.")
     fault = _too_much_unscored(found, may_quote=not job.unquotable)
-    if not found.moves and not bench.interruption:
-        _require_answers(bench, found, fault)
+    if not found.moves and not context.interruption:
+        _require_answers(context, found, fault)
     if found_in([*found.files.values(), *found.refused.values()], job.unquotable):
         raise SandboxError("The search gave an edit that quotes a trace.")
     gates = rules.check(baseline, baseline.with_files(found.refused), SizeLimits())
@@ -162,7 +162,7 @@ def search(
         moves=found.moves,
         reason=reason,
         pruned=found.pruned,
-        stopped_by="interrupted" if bench.interruption else found.stopped_by,
+        stopped_by="interrupted" if context.interruption else found.stopped_by,
         fault=fault,
         usage=meter.usage(searching=True),
     )
@@ -181,7 +181,7 @@ def _too_much_unscored(found: SearchResult, may_quote: bool) -> str:
     return f"The search could not score {gap.missed} of {gap.of} {gap.what}{cause}."
 
 
-def _require_answers(bench: Bench, found: SearchResult, unscored: str) -> None:
+def _require_answers(context: RunContext, found: SearchResult, unscored: str) -> None:
     """A search that the provider failed has not shown that there is nothing better."""
     missed, proposals = found.dropped.get("got no answer", 0), found.candidates + sum(found.dropped.values())
     if found.stopped_by == "unscored":
@@ -193,9 +193,9 @@ def _require_answers(bench: Bench, found: SearchResult, unscored: str) -> None:
         raise ProviderError(unscored, "Check the provider and those cases, then try again.")
     else:
         return
-    cause = f": {code(bench.broker.last_failure, 300)}" if bench.broker.last_failure else ""
+    cause = f": {code(context.broker.last_failure, 300)}" if context.broker.last_failure else ""
     raise ProviderError(
-        f"{fault} on {code(bench.broker.models[role].label)}{cause}.", "Check the provider, then try again."
+        f"{fault} on {code(context.broker.models[role].label)}{cause}.", "Check the provider, then try again."
     )
 
 
@@ -204,13 +204,13 @@ def _input_tokens(version: Version, cases: Sequence[Case]) -> int:
     return int(tokens_in(version)) + prompt // CHARACTERS_A_TOKEN
 
 
-def _reserve(bench: Bench, measuring: Cost, rollout: Cost, runs_code: bool) -> Reserve:
-    settings = bench.settings
+def _reserve(context: RunContext, measuring: Cost, rollout: Cost, runs_code: bool) -> Reserve:
+    settings = context.settings
     tests = settings.test_timeout_seconds * (bool(settings.test_command) + len(settings.benchmarks))
     return Reserve(
         rollouts=round(measuring.rollouts),
         usd_per_rollout=measuring.usd / max(1, measuring.rollouts),
         usd_per_search_rollout=rollout.usd,
-        seconds=min(_SANDBOX_START_SECONDS * (2 + settings.max_neighbours) + tests, bench.budget.minutes * 30),
+        seconds=min(_SANDBOX_START_SECONDS * (2 + settings.max_neighbours) + tests, context.budget.minutes * 30),
         runs_code=runs_code,
     )

@@ -1,27 +1,27 @@
 """Whether a new skill takes requests that belong to another."""
 
-from budwood.artifacts.catalog import Entry
-from budwood.artifacts.places import skills_in
+from budwood.base.markdown import listed
+from budwood.base.words import terms
 from budwood.cases.model import Case
+from budwood.catalog.catalog import Entry
+from budwood.catalog.places import skills_in
 from budwood.gates.comparison import Comparison
-from budwood.learning.words import terms
-from budwood.pipeline.bench import Bench
+from budwood.pipeline.context import RunContext
 from budwood.pipeline.measure import Sides, measure
-from budwood.reports.text import listed
 
 _REQUESTS_A_SKILL = 4
 
 
-def measure_triggers(bench: Bench, new: Entry, attempt: str) -> tuple[list[Comparison], list[str]]:
+def measure_triggers(context: RunContext, new: Entry, attempt: str) -> tuple[list[Comparison], list[str]]:
     """Offer the most similar skills their own requests, without and with the new one. Also give what was left out."""
     own, version = terms(f"{new.artifact.name} {new.description}"), new.usable_version()
-    others = [entry for entry in skills_in(bench.catalog) if entry.is_usable and entry.offer]
+    others = [entry for entry in skills_in(context.catalog) if entry.is_usable and entry.offer]
     others.sort(key=lambda entry: -len(own & terms(f"{entry.artifact.name} {entry.description}")))
-    comparisons, most = [], bench.settings.max_neighbours
+    comparisons, most = [], context.settings.max_neighbours
     for entry in others[:most]:
         alone = entry.usable_version()
-        sides = Sides(bench, entry.artifact, alone, alone.beside(version), f"{attempt} triggers")
-        found = measure(entry.artifact, _requests(entry), set(), bench.settings.repeats, sides)
+        sides = Sides(context, entry.artifact, alone, alone.beside(version), f"{attempt} triggers")
+        found = measure(entry.artifact, _requests(entry), set(), context.settings.repeats, sides)
         comparisons.append(found.model_copy(update={"relation": "both are offered for the same requests"}))
     untried = listed(entry.artifact.name for entry in others[most:])
     return comparisons, [f"Whether it takes requests from less similar skills: {untried}."] if untried else []

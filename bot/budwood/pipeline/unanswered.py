@@ -3,11 +3,11 @@
 import contextlib
 from collections.abc import Callable, Sequence
 
+from budwood.base.errors import BudgetError, ProviderError, SandboxError
+from budwood.base.secrets.scan import mask_secrets
 from budwood.cases.model import Case
-from budwood.errors import BudgetError, ProviderError, SandboxError
 from budwood.gates.comparison import Unanswered
 from budwood.harnesses.outcome import Outcome
-from budwood.secret_scan import mask_secrets
 
 ByCase = dict[str, tuple[list[Outcome], list[Outcome]]]
 """Each case's outcomes before and after the change, by its key."""

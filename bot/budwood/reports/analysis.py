@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from budwood.analysis.findings import Analysis, Finding, SkillOutcome, ToolUse, Weakness
 from budwood.artifacts.model import JOINER
-from budwood.reports.tables import table
-from budwood.reports.text import cell, code, count, listed, paragraphs
-from budwood.values import digest
+from budwood.base.markdown import cell, code, count, listed, paragraphs
+from budwood.base.tables import table
+from budwood.base.values import digest
 
 ROWS = 10
 CITATIONS = 3

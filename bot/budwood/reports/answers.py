@@ -3,15 +3,15 @@
 import math
 import re
 
+from budwood.base.markdown import code, count, listed
+from budwood.base.numbers import p_value
 from budwood.gates.comparison import change_in
 from budwood.kinds import kind_of
 from budwood.ledger.record import Result, Run, Sacrifice
 from budwood.reports.audit import SACRIFICES, gate_name
 from budwood.reports.evidence import guards, shown_pairs
-from budwood.reports.numbers import p_value
 from budwood.reports.room import Room
 from budwood.reports.standing import failures
-from budwood.reports.text import code, count, listed
 
 _FIRST_CLAUSE = re.compile(r"(?:(`+).+?\1|(?!: | \(|, (?:and|which) |\.$)[^`])+")
 

@@ -2,11 +2,11 @@
 
 from collections import Counter
 
+from budwood.base.markdown import code, count, listed
+from budwood.base.values import Value
 from budwood.gates.finding import Finding
 from budwood.kinds import kind_of
 from budwood.ledger.record import Result, Run, Sacrifice
-from budwood.reports.text import code, count, listed
-from budwood.values import Value
 
 _SPLITS = {"train": "training", "val": "validation", "holdout": "held out"}
 _ORIGINS = {

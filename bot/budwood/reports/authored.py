@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
+from budwood.base.markdown import code, count, details, fenced, listed, paragraphs
+from budwood.features.learn.capture import Lesson
 from budwood.gates.finding import Finding
-from budwood.learning.capture import Lesson
 from budwood.ledger.record import EntryChange, Result, Run
 from budwood.reports.audit import audit_section
 from budwood.reports.layout import lay_out
 from budwood.reports.room import Room
 from budwood.reports.run import scores
 from budwood.reports.standing import fault_of, missing_evidence
-from budwood.reports.text import code, count, details, fenced, listed, paragraphs
 
 _TRIGGERS = {
     "recurs": "a procedure that recurs",

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from budwood.base.markdown import code, count, details, paragraphs
+from budwood.base.numbers import percent
+from budwood.base.prose import prose, quoted, shortened
 from budwood.gates.comparison import Comparison, Pair
 from budwood.gates.finding import Finding
 from budwood.ledger.record import Result
 from budwood.reports.evidence import shown_pairs
-from budwood.reports.numbers import percent
-from budwood.reports.prose import prose, quoted, shortened
 from budwood.reports.room import Room
-from budwood.reports.text import code, count, details, paragraphs
 
 _MOST_FAULTS = 6
 _MOST_LISTED = 12

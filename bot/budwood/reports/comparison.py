@@ -1,12 +1,12 @@
 """What is said about the difference between two commits."""
 
+from budwood.base.markdown import code, count, details, listed, paragraphs
 from budwood.gates.regression import rules_out_a_drop
 from budwood.kinds import kind_of
 from budwood.ledger.record import Result, Run, worst_of
 from budwood.reports.conduct import how_it_was_run
 from budwood.reports.layout import lay_out
 from budwood.reports.standing import fault_of
-from budwood.reports.text import code, count, details, listed, paragraphs
 
 
 def comparison_report(run: Run, beside: str = "") -> str:

@@ -1,8 +1,8 @@
 """How a run went about its work, and what it cost."""
 
+from budwood.base.markdown import code, count, listed
+from budwood.base.numbers import dollars, spent
 from budwood.ledger.record import Run, Search
-from budwood.reports.numbers import dollars, spent
-from budwood.reports.text import code, count, listed
 from budwood.sandbox.limits import BREACHES
 
 _MOVES = {

@@ -4,14 +4,14 @@ import re
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
-from budwood.artifacts.entry import Entry
 from budwood.artifacts.model import Artifact, Problem
+from budwood.base.markdown import cell, code, count, paragraphs
+from budwood.base.numbers import dollars, percent
+from budwood.base.tables import table
+from budwood.base.values import digest
+from budwood.catalog.entry import Entry
 from budwood.ledger.scores import Trend
 from budwood.ledger.store import Ledger
-from budwood.reports.numbers import dollars, percent
-from budwood.reports.tables import table
-from budwood.reports.text import cell, code, count, paragraphs
-from budwood.values import digest
 
 MOST_ARTIFACTS = 100
 _MOST_LISTED, _MOST_SCORES = 10, 6

@@ -1,12 +1,12 @@
 """The numbers of one result: its tables, and the cases that moved."""
 
+from budwood.base.markdown import cell, code, count, listed, paragraphs
+from budwood.base.numbers import percent, points, signed
+from budwood.base.tables import table
 from budwood.gates.comparison import Comparison, Pair, Quantity, change_in
 from budwood.gates.regression import GATES
 from budwood.harnesses.attempt import CUT_OFF
 from budwood.ledger.record import Result
-from budwood.reports.numbers import percent, points, signed
-from budwood.reports.tables import table
-from budwood.reports.text import cell, code, count, listed, paragraphs
 
 _OTHER_ROWS: dict[Quantity, tuple[str, int]] = {
     "interventions": ("Interventions a case", 2),

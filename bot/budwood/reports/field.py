@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime
 
-from budwood.analysis.field import Estimate, FieldComparison
-from budwood.reports.tables import table
-from budwood.reports.text import code, count, paragraphs
+from budwood.analysis.before_after import Estimate, FieldComparison
+from budwood.base.markdown import code, count, paragraphs
+from budwood.base.tables import table
 
 
 def field_report(comparison: FieldComparison) -> str:

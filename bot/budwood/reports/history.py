@@ -3,16 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from budwood.base.markdown import cell, code, count, paragraphs
+from budwood.base.numbers import percent
 from budwood.ledger.record import Run
 from budwood.ledger.store import Ledger
 from budwood.pipeline.proposals import Standing, state_of
 from budwood.reports import authored
 from budwood.reports.comparison import comparison_report
-from budwood.reports.numbers import percent
 from budwood.reports.recheck import recheck_report, weekly_report
 from budwood.reports.run import account, report
 from budwood.reports.summary import result_scores, result_summary
-from budwood.reports.text import cell, code, count, paragraphs
 
 _REPORTS: dict[str, Callable[[Run], str]] = {
     "evolve": report,

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
+from budwood.base.markdown import details, fenced, paragraphs
+from budwood.base.prose import prose
 from budwood.gates.finding import Finding
 from budwood.kinds import kind_of
 from budwood.ledger.record import Result, Run
@@ -10,9 +12,7 @@ from budwood.reports.answers import four_answers
 from budwood.reports.audit import audit_section, describe_finding
 from budwood.reports.conduct import cost_of, how_it_was_run
 from budwood.reports.evidence import evidence, small_table
-from budwood.reports.prose import prose
 from budwood.reports.room import GATES, SCORES, Room, fitted, words_shown
-from budwood.reports.text import details, fenced, paragraphs
 
 _REPLY_BYTES = 9000
 _DIFF_CHARACTERS, _DRAFT_CHARACTERS = 8000, 25_000

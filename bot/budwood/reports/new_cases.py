@@ -1,10 +1,10 @@
 """What `budwood cases` says."""
 
+from budwood.base.markdown import cell, code, count, paragraphs
+from budwood.base.numbers import spent
 from budwood.cases.assertions import is_rubric
 from budwood.cases.model import Case
 from budwood.pipeline.new_cases import NewCases
-from budwood.reports.numbers import spent
-from budwood.reports.text import cell, code, count, paragraphs
 
 
 def cases_report(new: NewCases) -> str:

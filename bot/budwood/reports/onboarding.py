@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from budwood.artifacts.catalog import Catalog
+from budwood.base.markdown import cell, code, count, paragraphs
+from budwood.base.numbers import dollars, roughly
+from budwood.base.tables import table
+from budwood.catalog.catalog import Catalog
 from budwood.config.operator import Operator
 from budwood.config.settings import PATHS, Settings
 from budwood.ledger.store import Ledger
 from budwood.pipeline.plan import Forecast, fit_search
 from budwood.reports.dashboard import MOST_ARTIFACTS, bullets, problems_section, section
-from budwood.reports.numbers import dollars, roughly
-from budwood.reports.tables import table
-from budwood.reports.text import cell, code, count, paragraphs
 
 
 def onboarding_body(catalog: Catalog, ledger: Ledger, operator: Operator) -> str:

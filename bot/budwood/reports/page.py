@@ -4,7 +4,7 @@ import jinja2
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from budwood.reports.text import tame
+from budwood.base.markdown import tame
 
 _MARKDOWN = MarkdownIt("js-default").disable(["link", "image", "autolink", "reference"])
 _LONGEST_TEXT = 200_000

@@ -1,12 +1,12 @@
 """What is said about a change after it has merged."""
 
+from budwood.base.markdown import code, details, fenced, paragraphs
 from budwood.gates import decay
 from budwood.ledger.record import Result, Run
 from budwood.reports.audit import describe_finding
 from budwood.reports.comparison import is_shown_safe
 from budwood.reports.conduct import how_it_was_run
 from budwood.reports.layout import lay_out
-from budwood.reports.text import code, details, fenced, paragraphs
 
 
 def recheck_report(run: Run, beside: str = "") -> str:

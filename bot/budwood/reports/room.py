@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from markdown_it import MarkdownIt
 
-from budwood.reports.prose import prose, shortened
+from budwood.base.prose import prose, shortened
 
 MOST_WORDS = 197
 """Under 200, with the labels of two replies in an open fold."""

@@ -2,19 +2,19 @@
 
 from datetime import datetime
 
-from budwood.errors import BudwoodError
+from budwood.base.errors import BudwoodError
+from budwood.base.markdown import code, count, paragraphs
+from budwood.base.numbers import dollars, percent
+from budwood.base.prose import prose, shortened, title_words
 from budwood.gates.comparison import change_in
 from budwood.kinds import kind_of
 from budwood.ledger.record import Result, Run
-from budwood.pipeline.workshop import Progress
+from budwood.pipeline.environment import Progress
 from budwood.reports import standing
 from budwood.reports.conduct import cost_of, tried
 from budwood.reports.evidence import shown_pairs
 from budwood.reports.layout import lay_out
-from budwood.reports.numbers import dollars, percent
-from budwood.reports.prose import prose, shortened, title_words
 from budwood.reports.room import Room
-from budwood.reports.text import code, count, paragraphs
 
 _BUDGETS = {"rollouts": "`max_rollouts`"} | {unit: f"the budget in {unit}" for unit in ("tokens", "dollars", "minutes")}
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from budwood.base.markdown import code, count, paragraphs
+from budwood.base.numbers import percent, points
 from budwood.gates.comparison import Comparison, Pair, change_in
 from budwood.gates.statistics import Change
 from budwood.ledger.record import Candidate, Result, Run
@@ -10,10 +12,8 @@ from budwood.reports.audit import audit_section, describe_finding
 from budwood.reports.conduct import how_it_was_run
 from budwood.reports.evidence import named_groups, shown_pairs
 from budwood.reports.history import full_report
-from budwood.reports.numbers import percent, points
 from budwood.reports.page import page_environment
 from budwood.reports.room import Room
-from budwood.reports.text import code, count, paragraphs
 
 _WHOLE = 1000
 """Room for any quotation, since a page has no need to be short."""

@@ -1,14 +1,14 @@
 """What a result amounts to, in plain words, and what a reviewer must not miss about it."""
 
+from budwood.base.markdown import code, count, listed, paragraphs
+from budwood.base.numbers import points
 from budwood.gates import gain, unanswered
 from budwood.gates.comparison import Pair, change_in
 from budwood.gates.finding import Finding
 from budwood.ledger.record import Result, Run
 from budwood.reports.audit import describe_finding
 from budwood.reports.evidence import reported_pair
-from budwood.reports.numbers import points
 from budwood.reports.room import Room
-from budwood.reports.text import code, count, listed, paragraphs
 
 _FIXED_AT = 0.75
 """A proven gain that leaves more target cases failing than this allows has fixed the fault only in part."""

@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
-from budwood.errors import InputError
-from budwood.reports.text import code
+from budwood.base.errors import InputError
+from budwood.base.markdown import code
 
 BOM = "\ufeff"
 _MAX_YAML_CHARACTERS = 2_000_000

@@ -11,8 +11,8 @@ from pathlib import Path
 import git
 from filelock import FileLock
 
-from budwood.errors import BudwoodError, DiskError, InputError
-from budwood.reports.text import code, listed
+from budwood.base.errors import BudwoodError, DiskError, InputError
+from budwood.base.markdown import code, listed
 from budwood.repository.reader import Reader
 from budwood.repository.signing import EMAIL, NAME, Host, PersonalKey, is_copy
 

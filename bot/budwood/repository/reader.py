@@ -7,8 +7,8 @@ from typing import Any
 
 import git
 
-from budwood.errors import InputError
-from budwood.reports.text import code
+from budwood.base.errors import InputError
+from budwood.base.markdown import code
 from budwood.repository.history import History
 from budwood.repository.links import IGNORED, SUBMODULE
 from budwood.repository.tree import LFS_POINTER, SKIPPED_FOLDERS, SUBMODULE_MODE, CommitTree, FolderTree

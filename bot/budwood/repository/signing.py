@@ -10,8 +10,8 @@ from typing import Protocol
 
 import git
 
-from budwood.errors import InputError
-from budwood.reports.text import code
+from budwood.base.errors import InputError
+from budwood.base.markdown import code
 
 NAME, EMAIL = "budwood", "budwood@budwood.invalid"
 """Nobody can register this domain, so no account can be credited with a draft."""

@@ -8,8 +8,8 @@ from typing import Protocol
 
 import git
 
-from budwood.errors import InputError
-from budwood.reports.text import code
+from budwood.base.errors import InputError
+from budwood.base.markdown import code
 from budwood.repository.links import IGNORED, SUBMODULE, Links, why_unread
 
 MAX_FILE_BYTES = 16_000_000

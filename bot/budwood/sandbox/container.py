@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from budwood.errors import SandboxError
+from budwood.base.errors import SandboxError
 from budwood.sandbox.limits import MOST_PROCESSES
 
 _LABEL = "budwood"

@@ -10,14 +10,14 @@ from collections.abc import Callable
 
 from pydantic import JsonValue, ValidationError
 
-from budwood.errors import BudgetError, CancelledError, ProviderError, SandboxError, SandboxKilledError
+from budwood.base.errors import BudgetError, CancelledError, ProviderError, SandboxError, SandboxKilledError
+from budwood.base.markdown import code
+from budwood.base.numbers import dollars
+from budwood.base.values import Value
 from budwood.models.broker import Broker
 from budwood.models.calls import Call, Reply
 from budwood.models.meter import Meter
-from budwood.reports.numbers import dollars
-from budwood.reports.text import code
 from budwood.sandbox.protocol import MAX_LINE_BYTES, Answer, Order, Output
-from budwood.values import Value
 
 _TICK_SECONDS = 0.2
 _WIND_DOWN_SECONDS = 3

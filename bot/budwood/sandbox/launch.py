@@ -10,9 +10,9 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from budwood.base.errors import InputError, SandboxError
+from budwood.base.markdown import code, listed
 from budwood.config.operator import Operator
-from budwood.errors import InputError, SandboxError
-from budwood.reports.text import code, listed
 from budwood.sandbox import container
 
 _GUEST = "budwood.sandbox.guest"

@@ -5,13 +5,13 @@ import threading
 
 from pydantic import ValidationError
 
-from budwood.errors import SandboxError
+from budwood.base.errors import SandboxError
+from budwood.base.markdown import code
+from budwood.base.values import Value
 from budwood.ledger.record import new_run_id
 from budwood.models.calls import Ask
-from budwood.reports.text import code
 from budwood.sandbox.launch import Sandbox
 from budwood.sandbox.protocol import RELEASE, Job, Order, Output
-from budwood.values import Value
 
 _SECONDS = 60
 

@@ -5,8 +5,8 @@ from typing import ClassVar, Generic, TypeVar
 
 from pydantic import JsonValue
 
+from budwood.base.values import Value
 from budwood.models.calls import Ask, Call, Reply
-from budwood.values import Value
 
 MAX_LINE_BYTES = 64_000_000
 RELEASE = version("budwood")

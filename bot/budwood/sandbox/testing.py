@@ -5,14 +5,14 @@ import contextlib
 from collections.abc import Mapping
 from pathlib import Path
 
-from budwood.errors import InputError
+from budwood.base.errors import InputError
+from budwood.base.markdown import code
+from budwood.base.values import Value
 from budwood.models.calls import Ask
-from budwood.reports.text import code
 from budwood.repository.tree import CommitTree
 from budwood.sandbox.limits import BREACHES, Limit, limit_shown_by, watching
 from budwood.sandbox.protocol import Job
 from budwood.sandbox.shell import ShellEndedError, open_shell
-from budwood.values import Value
 
 MAX_TREE_BYTES = 100_000_000
 _TAIL_CHARACTERS = 2000

@@ -5,7 +5,7 @@ import re
 import yaml
 
 from budwood.artifacts.skill import body_start, parse_skill
-from budwood.errors import InputError
+from budwood.base.errors import InputError
 
 _LOOSE_DESCRIPTION = re.compile(r"^description:[ \t]*(.*(?:\n[ \t].*)*)", re.I | re.M)
 

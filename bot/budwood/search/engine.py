@@ -17,14 +17,14 @@ from budwood.cases.model import Case
 from budwood.harnesses.outcome import Outcome
 from budwood.ledger.record import Candidate
 from budwood.models.calls import Ask, Halt, OutOfBudget
-from budwood.search.course import Course
 from budwood.search.examples import not_given_away
 from budwood.search.hunks import hunks_of
 from budwood.search.job import EXAMPLE_MOVES, SearchJob, SearchResult, Stop, Unscored
 from budwood.search.proposer import Proposer
 from budwood.search.pruning import prune
-from budwood.search.race import Race
+from budwood.search.sampling import Course
 from budwood.search.scoreboard import Attempted, Scoreboard
+from budwood.search.selection import Race
 
 _STALE_STEPS = 8
 _SPARE_TRIES = 2

@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pydantic import Field
 
 from budwood.artifacts.model import Version
+from budwood.base.markdown import fenced
+from budwood.base.values import Value
 from budwood.cases import assertions
 from budwood.cases.model import Case
 from budwood.models.calls import Ask
-from budwood.models.forms import Unfilled, fill
-from budwood.reports.text import fenced
+from budwood.models.structured import Unfilled, fill
 from budwood.search.patch import MAX_CHARACTERS, Dropped, adding, apply_edits
-from budwood.values import Value
 
 _TITLE = "Examples"
 _OPENING = "Reply in the same form as these examples."

@@ -12,6 +12,8 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from budwood.artifacts.markdown import split_lines
 from budwood.artifacts.model import Version
 from budwood.artifacts.skill import body_start
+from budwood.base.markdown import code, listed
+from budwood.base.values import Value
 from budwood.cases.model import Case
 from budwood.cases.target import Target
 from budwood.gates.text import SizeLimits
@@ -19,11 +21,9 @@ from budwood.harnesses.outcome import Outcome
 from budwood.harnesses.rollouts import Harness
 from budwood.ledger.record import Candidate
 from budwood.models.calls import Ask
-from budwood.reports.text import code, listed
 from budwood.sandbox.limits import Limit
 from budwood.sandbox.protocol import Job
 from budwood.search.description import same_but_for_description
-from budwood.values import Value
 
 MINIBATCH_CASES = 4
 LEAST_VALIDATION_CASES = 4

@@ -7,8 +7,9 @@ from typing import cast
 
 from budwood.artifacts.changes import change_id, unified_diff
 from budwood.artifacts.model import Version
+from budwood.base.quoting import found_in
+from budwood.base.secrets.scan import MASK
 from budwood.cases.model import Case
-from budwood.dojo.quoting import found_in
 from budwood.kinds import rules_of
 from budwood.kinds.rules import Moves, Position
 from budwood.models.calls import Ask
@@ -19,7 +20,6 @@ from budwood.search.patch import Dropped
 from budwood.search.reflection import from_the_field
 from budwood.search.review import review
 from budwood.search.scoreboard import Attempted
-from budwood.secret_scan import MASK
 
 _DIFFS_SHOWN = 3
 _WRITTEN_BY_A_MODEL = ("patch", "description")

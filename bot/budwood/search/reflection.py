@@ -8,12 +8,12 @@ from pydantic import Field
 
 from budwood.artifacts.model import Version
 from budwood.artifacts.skill import parse_skill
-from budwood.reports.text import fenced
+from budwood.base.markdown import fenced
+from budwood.base.values import Value
 from budwood.search.asking import ask_for
 from budwood.search.description import with_description
 from budwood.search.patch import MAX_EDITS, Dropped, Edit, adding, apply_edits, replacing, required
 from budwood.search.scoreboard import Attempted
-from budwood.values import Value
 
 if TYPE_CHECKING:
     from budwood.kinds.rules import Position

@@ -8,13 +8,13 @@ from typing import Literal
 from pydantic import Field
 
 from budwood.artifacts.model import Version
+from budwood.base.markdown import fenced
+from budwood.base.values import Value
 from budwood.kinds.rules import Position
-from budwood.models.forms import Unfilled, YesNo, fill, without_empty
-from budwood.reports.text import fenced
+from budwood.models.structured import Unfilled, YesNo, fill, without_empty
 from budwood.search.hunks import Hunk, as_diff, hunks_of, with_hunks
 from budwood.search.patch import Dropped
 from budwood.search.reflection import told_target
-from budwood.values import Value
 
 _QUOTATION_WORDS = 8
 _INSTRUCTIONS = """\

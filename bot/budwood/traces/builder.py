@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from typing import Any
 
+from budwood.base.values import digest
 from budwood.traces.outcomes import judge, leading_object
 from budwood.traces.session import Call, Session, SkillUse, Step, Turn, session_id
 from budwood.traces.text import clip, text_of
-from budwood.values import digest
 
 TURN_CHARACTERS = 20_000
 CALL_CHARACTERS = 4_000

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
-from budwood.errors import InputError
+from budwood.base.errors import InputError
 from budwood.traces.formats import JSON_FORMATS, NAMES, hermes_db
 from budwood.traces.limits import MIB, Limits, UnknownFormatError, UnreadableError, too_large
 from budwood.traces.records import Record, Skipped, read_records

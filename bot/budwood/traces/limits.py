@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from budwood.errors import InputError
+from budwood.base.errors import InputError
 
 MIB = 1024 * 1024
 # The JSON parser's own bound, which it enforces before building anything deeper.

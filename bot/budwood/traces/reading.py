@@ -9,7 +9,7 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-from budwood.errors import InputError
+from budwood.base.errors import InputError
 from budwood.traces.files import KNOWN, TraceFile
 from budwood.traces.limits import LOCAL, UPLOAD, Limits, UnknownFormatError, UnreadableError
 from budwood.traces.session import Call, Session, Turn, session_id

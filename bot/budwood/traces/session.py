@@ -10,10 +10,10 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, TypeAdapter, ValidationError
 from pydantic_core import to_json
 
-from budwood.errors import describe_invalid
+from budwood.base.errors import describe_invalid
+from budwood.base.values import digest
 from budwood.traces.limits import UnreadableError
 from budwood.traces.records import parse_record
-from budwood.values import digest
 
 VERSION = 1
 VERSION_KEY = "budwood_trace"

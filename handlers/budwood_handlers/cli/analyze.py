@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from budwood_handlers.cli.terminal import Json, notice, open_workshop, show, show_json
+from budwood_handlers.cli.terminal import Json, notice, open_environment, show, show_json
 
 if TYPE_CHECKING:
     from budwood.traces.reading import Reading
@@ -27,9 +27,9 @@ def analyze(
     """Find an agent's weaknesses in its traces. No model is needed."""
     from budwood.analysis.analyze import analyze, known_skills
     from budwood.analysis.findings import Refinement
-    from budwood.artifacts.catalog import Catalog
+    from budwood.base.markdown import paragraphs
+    from budwood.catalog.catalog import Catalog
     from budwood.reports.analysis import analysis_report
-    from budwood.reports.text import paragraphs
     from budwood.repository.tree import FolderTree
     from budwood.traces.reading import read_paths, usual_paths
 
@@ -38,11 +38,11 @@ def analyze(
     skills = known_skills(Catalog(FolderTree(repo))) if repo else None
     refinement = Refinement()
     if refine:
-        from budwood.pipeline.bench import Bench
-        from budwood.pipeline.refine import refine as ask_model
+        from budwood.features.dojo.refine import refine as ask_model
+        from budwood.pipeline.context import RunContext
 
-        with open_workshop(repo or Path()) as workshop, Bench(workshop, "HEAD") as bench:
-            refinement = ask_model(bench, reading, skills or (), days)
+        with open_environment(repo or Path()) as environment, RunContext(environment, "HEAD") as run_context:
+            refinement = ask_model(run_context, reading, skills or (), days)
     analysis = analyze(reading, skills, days, refinement)
     tell_what_was_left_out(reading)
     if as_json:
@@ -55,7 +55,7 @@ def analyze(
 
 
 def tell_what_was_left_out(reading: "Reading") -> None:
-    from budwood.reports.text import count
+    from budwood.base.markdown import count
 
     for reason in reading.ignored[:_MOST_NOTICES]:
         notice(f"Ignored {reason}")

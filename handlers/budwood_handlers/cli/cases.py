@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from budwood_handlers.cli.terminal import Json, Repo, open_workshop, show, show_json
+from budwood_handlers.cli.terminal import Json, Repo, open_environment, show, show_json
 
 
 def cases(
@@ -20,7 +20,7 @@ def cases(
     from budwood.pipeline.new_cases import write_cases
     from budwood.reports.new_cases import cases_report, cases_summary
 
-    with open_workshop(repo) as workshop:
-        new = write_cases(workshop, name, count)
+    with open_environment(repo) as environment:
+        new = write_cases(environment, name, count)
     show_json(cases_summary(new)) if json else show(cases_report(new))
     raise typer.Exit(2 if new.growth.notes and not new.branch else 0)

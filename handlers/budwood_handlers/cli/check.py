@@ -8,11 +8,11 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from budwood.errors import InputError
-from budwood_handlers.cli.terminal import Json, Repo, notice, open_workshop, show, show_json
+from budwood.base.errors import InputError
+from budwood_handlers.cli.terminal import Json, Repo, notice, open_environment, show, show_json
 
 if TYPE_CHECKING:
-    from budwood.artifacts.survey import Survey
+    from budwood.catalog.survey import Survey
     from budwood.gates.gain import JudgeTrial
     from budwood.repository.tree import FolderTree
 
@@ -25,8 +25,8 @@ def check(
     as_json: Json = False,
 ) -> None:
     """List the artifacts and their cases, and what is wrong with them or the settings. Reads uncommitted files too."""
-    from budwood.artifacts.catalog import Catalog
-    from budwood.artifacts.survey import take_survey
+    from budwood.catalog.catalog import Catalog
+    from budwood.catalog.survey import take_survey
 
     survey = take_survey(Catalog(_files(repo)))
     if not (repo / ".git").exists() and any((above / ".git").exists() for above in repo.resolve().parents):
@@ -57,16 +57,18 @@ def _files(repo: Path) -> "FolderTree":
 
 
 def _try_judge(repo: Path) -> "JudgeTrial":
-    from budwood.pipeline.bench import Bench
+    from budwood.pipeline.context import RunContext
     from budwood.pipeline.judge import check_judge
 
-    with open_workshop(repo) as workshop, Bench(workshop, "HEAD") as bench:
-        return check_judge(bench, [case for entry in bench.catalog.entries for case in entry.cases], thorough=True)
+    with open_environment(repo) as environment, RunContext(environment, "HEAD") as run_context:
+        return check_judge(
+            run_context, [case for entry in run_context.catalog.entries for case in entry.cases], thorough=True
+        )
 
 
 def _show(survey: "Survey") -> None:
     from budwood.artifacts.model import by_reason
-    from budwood.reports.text import count, plain
+    from budwood.base.markdown import count, plain
 
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:

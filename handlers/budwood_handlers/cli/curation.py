@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from budwood_handlers.cli.terminal import Json, Repo, brief, notice, open_ledger, open_workshop, show, show_json
+from budwood_handlers.cli.terminal import Json, Repo, brief, notice, open_environment, open_ledger, show, show_json
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A skill's name or path.")]
 Traces = Annotated[
@@ -36,13 +36,13 @@ def pin(
 
 def curate(paths: Traces = None, repo: Repo = Path(), json: Json = False) -> None:
     """Propose archiving stale skills and merging duplicates, and list references to files that are gone."""
-    from budwood.curation.survey import survey
-    from budwood.errors import BudwoodError
-    from budwood.pipeline.curate import curate
+    from budwood.base.errors import BudwoodError
+    from budwood.base.markdown import paragraphs
+    from budwood.features.curate.report import upkeep_report
+    from budwood.features.curate.run import curate
+    from budwood.features.curate.survey import survey
     from budwood.reports.authored import authored_report
-    from budwood.reports.curation import upkeep_report
     from budwood.reports.summary import summary
-    from budwood.reports.text import paragraphs
     from budwood.traces.reading import read_paths
 
     with open_ledger(repo) as (repository, ledger):
@@ -52,8 +52,8 @@ def curate(paths: Traces = None, repo: Repo = Path(), json: Json = False) -> Non
     runs = []
     for plan in upkeep.plans:
         try:
-            with open_workshop(repo) as workshop:
-                runs.append(curate(workshop, plan))
+            with open_environment(repo) as environment:
+                runs.append(curate(environment, plan))
         except BudwoodError as error:
             notice(f"Error: {error}")
     if json:
@@ -73,11 +73,11 @@ def graph(
     import os.path
     from urllib.parse import quote
 
-    from budwood.artifacts.catalog import Catalog
+    from budwood.catalog.catalog import Catalog
     from budwood.config.settings import read_settings
-    from budwood.curation.graph import build_graph
-    from budwood.reports.graph import mermaid
-    from budwood.reports.graph_page import graph_page
+    from budwood.features.curate.graph import build_graph
+    from budwood.features.curate.graph_page import graph_page
+    from budwood.features.curate.graph_report import mermaid
     from budwood.repository.tree import FolderTree
     from budwood.traces.reading import read_paths
 
@@ -94,9 +94,9 @@ def graph(
 
 
 def _shelve(action: Literal["archive", "restore", "pin", "unpin"], name: str, repo: Path, as_json: bool) -> None:
-    from budwood.pipeline.write import commit_now
-    from budwood.reports.text import code
-    from budwood.writes.operations import Shelving
+    from budwood.base.markdown import code
+    from budwood.features.writes.operations import Shelving
+    from budwood.features.writes.run import commit_now
 
     with open_ledger(repo) as (repository, _), repository.lock():
         trial = commit_now(repository, [Shelving(action=action, name=name)])

@@ -30,8 +30,8 @@ def dojo(
     as_json: Json = False,
 ) -> None:
     """Learn from an agent's traces: rank weaknesses, search for fixes, and show how it is going."""
-    from budwood.errors import InputError
-    from budwood.reports.text import code, listed
+    from budwood.base.errors import InputError
+    from budwood.base.markdown import code, listed
     from budwood_handlers.cli.local_dojo import LocalDojo
 
     first, *rest = words or ["analyze"]

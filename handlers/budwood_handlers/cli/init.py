@@ -24,10 +24,10 @@ def init(
     uses: Annotated[str, typer.Option(metavar="OWNER/REPO/action@REF", help="Where the workflow finds budwood.")] = "",
 ) -> None:
     """Write the workflows that run budwood as an Action, and a settings file. Nothing is overwritten."""
+    from budwood.base.errors import InputError
+    from budwood.base.markdown import code, paragraphs
     from budwood.config.settings import PATHS
     from budwood.config.template import SETTINGS_FILE
-    from budwood.errors import InputError
-    from budwood.reports.text import code, paragraphs
     from budwood.repository.git import Repository
 
     if uses and not re.fullmatch(r"[\w.-]+/[\w./-]+@[\w./-]+", uses):

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from budwood_handlers.cli.runs import exit_with
-from budwood_handlers.cli.terminal import Json, Repo, brief, notice, open_workshop, show, show_json
+from budwood_handlers.cli.terminal import Json, Repo, brief, notice, open_environment, show, show_json
 
 if TYPE_CHECKING:
     from budwood.config.settings import Settings
-    from budwood.dojo.study import Study
-    from budwood.learning.sources import Source
+    from budwood.features.dojo.study import Study
+    from budwood.features.learn.run import Material
+    from budwood.features.learn.sources import Source
     from budwood.ledger.record import Run
-    from budwood.pipeline.learn import Material
 
 Words = Annotated[
     list[str],
@@ -34,11 +34,11 @@ def learn(
 ) -> None:
     """Write one skill from some sources, measure it with and without, and leave it on a branch."""
     from budwood.config.settings import read_settings
-    from budwood.pipeline.learn import LearnRequest, learn
+    from budwood.features.learn.run import LearnRequest, learn
 
-    with open_workshop(repo) as workshop:
-        least = read_settings(workshop.repository.tree("HEAD")).dojo.min_sessions
-        run = learn(workshop, LearnRequest(_material(words, repo, update, least)))
+    with open_environment(repo) as environment:
+        least = read_settings(environment.repository.tree("HEAD")).dojo.min_sessions
+        run = learn(environment, LearnRequest(_material(words, repo, update, least)))
     _show(run, json)
 
 
@@ -48,18 +48,18 @@ def dream(
     json: Json = False,
 ) -> None:
     """Consolidate dated notes into durable memory, and leave the result on a branch."""
-    from budwood.pipeline.dream import dream
+    from budwood.features.memory.run import dream
 
-    with open_workshop(repo) as workshop:
-        run = dream(workshop, target)
+    with open_environment(repo) as environment:
+        run = dream(environment, target)
     _show(run, json)
 
 
 def capture(repo: Path, study: "Study", settings: "Settings", is_private: bool, is_asked_for: bool) -> Iterator["Run"]:
     """For `budwood dojo`: learn from the best lessons that no run has tried. One refusal does not stop the next."""
-    from budwood.dojo.gaps import untried_lessons
-    from budwood.errors import BudwoodError
-    from budwood.pipeline.learn import LearnRequest, Material, learn
+    from budwood.base.errors import BudwoodError
+    from budwood.features.dojo.gaps import untried_lessons
+    from budwood.features.learn.run import LearnRequest, Material, learn
 
     lessons = untried_lessons(study, settings.dojo.min_sessions, _own_logins())
     if lessons and not (is_private or settings.traces.quote_publicly):
@@ -69,8 +69,8 @@ def capture(repo: Path, study: "Study", settings: "Settings", is_private: bool, 
         return
     for lesson in lessons:
         try:
-            with open_workshop(repo) as workshop:
-                run = learn(workshop, LearnRequest(Material(lesson=lesson), unattended=not is_asked_for))
+            with open_environment(repo) as environment:
+                run = learn(environment, LearnRequest(Material(lesson=lesson), unattended=not is_asked_for))
         except BudwoodError as error:
             notice(f"Error: {error}")
         else:
@@ -96,9 +96,9 @@ def _show(run: "Run", as_json: bool) -> None:
 
 
 def _material(words: list[str], repo: Path, update: str, least_sessions: int) -> "Material":
-    from budwood.errors import InputError
-    from budwood.learning.fetch import is_url
-    from budwood.learning.request import (
+    from budwood.base.errors import InputError
+    from budwood.features.learn.fetch import is_url
+    from budwood.features.learn.request import (
         best_lesson,
         fetch_all,
         is_prose,
@@ -106,8 +106,8 @@ def _material(words: list[str], repo: Path, update: str, least_sessions: int) ->
         no_such_source,
         sessions_in,
     )
-    from budwood.learning.sources import MAX_SOURCE_BYTES, Source
-    from budwood.pipeline.learn import Material
+    from budwood.features.learn.run import Material
+    from budwood.features.learn.sources import MAX_SOURCE_BYTES, Source
     from budwood.traces.reading import read_pasted, read_paths
 
     sources, traces, sessions = [], [], []
@@ -164,7 +164,7 @@ def _holds_traces(path: Path) -> bool:
 
 def _read(path: Path) -> list["Source"]:
     """A source is named from its own folder down, since the path to it says nothing about the job."""
-    from budwood.learning.sources import read_file, read_folder
+    from budwood.features.learn.sources import read_file, read_folder
     from budwood.repository.tree import FolderTree
 
     path = path.resolve()

@@ -9,7 +9,7 @@ import typer
 
 from budwood_handlers.cli import terminal
 from budwood_handlers.cli.runs import exit_with
-from budwood_handlers.cli.terminal import Json, Repo, open_ledger, open_workshop, show_json
+from budwood_handlers.cli.terminal import Json, Repo, open_environment, open_ledger, show_json
 
 if TYPE_CHECKING:
     from budwood.ledger.record import Run
@@ -58,7 +58,7 @@ def show(
 
 
 def _write_page(repository: "Repository", run: "Run", state: str | None, file: Path | None) -> None:
-    from budwood.artifacts.catalog import Catalog
+    from budwood.catalog.catalog import Catalog
     from budwood.reports.run_page import run_page
 
     entries = Catalog(repository.tree(repository.find(run.base) or "HEAD")).all_entries
@@ -86,10 +86,12 @@ def recheck(
     def rescue(stopped: "Run") -> None:
         show_json(summary(stopped)) if json else terminal.show(full_report(stopped))
 
-    with open_ledger(repo) as (_, ledger), open_workshop(repo) as opened:
-        workshop = replace(opened, rescue=rescue)
+    with open_ledger(repo) as (_, ledger), open_environment(repo) as opened:
+        environment = replace(opened, rescue=rescue)
         proposal = ledger.get(run) if run else None
-        record = recheck(workshop, proposal, merge_of(ledger, proposal)) if proposal else recheck_all(workshop, "HEAD")
+        record = (
+            recheck(environment, proposal, merge_of(ledger, proposal)) if proposal else recheck_all(environment, "HEAD")
+        )
     advice = f"\n\n**Next:** take it back with `budwood revert {record.about}`." if record.grounds else ""
     show_json(summary(record)) if json else terminal.show(terminal.brief(full_report(record) + advice, record.id))
     if record.grounds:
@@ -99,7 +101,7 @@ def recheck(
 
 def revert(run: RunId, repo: Repo = Path(), json: Json = False) -> None:
     """Leave a branch that takes a merged change back, and keeps later edits."""
-    from budwood.errors import InputError
+    from budwood.base.errors import InputError
     from budwood.pipeline.recheck import merge_of, revert_branch, revert_commit
     from budwood.repository.git import ConflictError
 

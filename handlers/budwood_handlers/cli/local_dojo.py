@@ -8,32 +8,32 @@ from typing import Any
 import typer
 
 from budwood.analysis.findings import UNREFINED, Refinement
-from budwood.artifacts.catalog import Catalog
+from budwood.base.errors import BudgetError, InputError, ProviderError, SandboxError
+from budwood.base.markdown import code, listed, paragraphs
+from budwood.base.values import Value, digest
+from budwood.catalog.catalog import Catalog
 from budwood.config.operator import Operator, read_environment
 from budwood.config.settings import Settings, read_settings
-from budwood.dojo.curve import learning_curve
-from budwood.dojo.study import Choice, Study
-from budwood.errors import BudgetError, InputError, ProviderError, SandboxError
+from budwood.features.dojo import report as say
+from budwood.features.dojo.curve import learning_curve
+from budwood.features.dojo.curve_report import curve_report
+from budwood.features.dojo.refine import refine
+from budwood.features.dojo.study import Choice, Study
 from budwood.ledger.store import Ledger
-from budwood.pipeline.bench import Bench
+from budwood.pipeline.context import RunContext
 from budwood.pipeline.evolve import evolve
 from budwood.pipeline.proposals import pending
-from budwood.pipeline.refine import refine
 from budwood.pipeline.request import EvolveRequest
-from budwood.reports import dojo as say
 from budwood.reports.analysis import Wording, analysis_report
 from budwood.reports.authored import authored_report
-from budwood.reports.curve import curve_report
 from budwood.reports.run import report
 from budwood.reports.summary import summary
-from budwood.reports.text import code, listed, paragraphs
 from budwood.repository.git import Repository
 from budwood.traces.reading import Reading, read_paths, usual_paths
-from budwood.values import Value, digest
 from budwood_handlers.cli.analyze import tell_what_was_left_out
 from budwood_handlers.cli.learn import capture
 from budwood_handlers.cli.runs import merge_if_allowed
-from budwood_handlers.cli.terminal import brief, notice, open_workshop, show, show_json
+from budwood_handlers.cli.terminal import brief, notice, open_environment, show, show_json
 from budwood_handlers.notify import Channels
 
 
@@ -112,10 +112,10 @@ class LocalDojo:
         for weakness in (choice.weakness for choice in choices if not choice.held_back):
             lessons = study.lessons(weakness, self.is_private or settings.traces.quote_publicly)
             try:
-                with open_workshop(self.folder) as workshop:
+                with open_environment(self.folder) as environment:
                     name = lessons.address or weakness.subject
-                    run = evolve(workshop, EvolveRequest(name, lessons=lessons, unattended=not is_asked_for))
-                    merge = merge_if_allowed(workshop.repository, run)
+                    run = evolve(environment, EvolveRequest(name, lessons=lessons, unattended=not is_asked_for))
+                    merge = merge_if_allowed(environment.repository, run)
             except (BudgetError, InputError, SandboxError) as error:
                 notice(f"Error: {error}")
                 skipped.append(Choice(weakness, "it could not start"))
@@ -138,8 +138,8 @@ class LocalDojo:
         if not study.analysis.sessions:
             return
         try:
-            with open_workshop(self.folder) as workshop, Bench(workshop, "HEAD") as bench:
-                found = refine(bench, study.sessions, study.skills, self.days, self._memory().refinement)
+            with open_environment(self.folder) as environment, RunContext(environment, "HEAD") as run_context:
+                found = refine(run_context, study.sessions, study.skills, self.days, self._memory().refinement)
         except (BudgetError, InputError, ProviderError, SandboxError) as error:
             notice(f"No model read the new turns. {error.message}")
         else:

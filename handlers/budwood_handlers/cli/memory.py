@@ -32,13 +32,13 @@ def memory(
     json: Json = False,
 ) -> None:
     """List a memory's entries, or commit a change to one."""
+    from budwood.base.errors import InputError
+    from budwood.base.markdown import code, paragraphs
+    from budwood.catalog.memory_files import open_memory
     from budwood.config.settings import read_settings
-    from budwood.errors import InputError
-    from budwood.memory.files import open_memory
-    from budwood.pipeline.write import commit_now
-    from budwood.reports.text import code, paragraphs
-    from budwood.writes.memory import MemoryFullError
-    from budwood.writes.operations import read_operations
+    from budwood.features.writes.memory import MemoryFullError
+    from budwood.features.writes.operations import read_operations
+    from budwood.features.writes.run import commit_now
 
     fields = _ARGUMENTS[action]
     if len(texts or ()) != len(fields):

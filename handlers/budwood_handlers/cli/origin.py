@@ -7,12 +7,12 @@ import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from budwood.base.errors import BudwoodError, InputError
+from budwood.base.markdown import code
 from budwood.config.operator import read_environment
-from budwood.errors import BudwoodError, InputError
 from budwood.ledger.record import Run
 from budwood.ledger.store import BRANCH, Ledger
 from budwood.reports import run as reports
-from budwood.reports.text import code
 from budwood.repository.git import Remote, Repository
 from budwood_handlers.github.api import RefusedError
 from budwood_handlers.github.client import GitHub

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from budwood.errors import InputError
-from budwood_handlers.cli.terminal import Json, Repo, brief, notice, open_workshop, show, show_json
+from budwood.base.errors import InputError
+from budwood_handlers.cli.terminal import Json, Repo, brief, notice, open_environment, show, show_json
 
 if TYPE_CHECKING:
     from budwood.ledger.record import Run
@@ -58,15 +58,15 @@ def run_evolve(repo: Path, request: "EvolveRequest", limits: dict[str, int], pr:
         else:
             show(reports.report(run) if run.unmeasured else reports.account(run))
 
-    with open_workshop(repo) as workshop:
+    with open_environment(repo) as environment:
         origin = None
         if pr:
             from budwood_handlers.cli.origin import Origin
 
-            origin = Origin(workshop.repository)
-        operator = workshop.operator.model_copy(update=limits)
-        run = evolve(replace(workshop, operator=operator, rescue=rescue), request)
-        merge = None if origin else merge_if_allowed(workshop.repository, run)
+            origin = Origin(environment.repository)
+        operator = environment.operator.model_copy(update=limits)
+        run = evolve(replace(environment, operator=operator, rescue=rescue), request)
+        merge = None if origin else merge_if_allowed(environment.repository, run)
         pull = origin.publish(run) if origin else None
     if json:
         show_json(summary(run) | {"merged": bool(merge), "pull_request": pull})
@@ -82,8 +82,8 @@ def _show_plan(repo: Path, request: "EvolveRequest", limits: dict[str, int], jso
     from budwood.pipeline.preflight import dry_run
     from budwood.reports.plan import plan_report
 
-    with open_workshop(repo) as workshop:
-        plan = dry_run(replace(workshop, operator=workshop.operator.model_copy(update=limits)), request)
+    with open_environment(repo) as environment:
+        plan = dry_run(replace(environment, operator=environment.operator.model_copy(update=limits)), request)
     show_json(plan.model_dump(mode="json")) if json else show(plan_report(plan, request.control))
 
 
@@ -117,15 +117,15 @@ def compare(
     from budwood.pipeline import compare as comparing
     from budwood.reports.plan import comparison_plan_report
 
-    with open_workshop(repo) as workshop:
-        repository = workshop.repository
+    with open_environment(repo) as environment:
+        repository = environment.repository
         if not repository.is_ancestor(repository.resolve(base), repository.resolve(head)):
             notice("BASE has commits that HEAD lacks, so their edits count as undone. To leave them out, rebase HEAD.")
         if dry_run:
-            plan = comparing.dry_run(workshop, base, head)
+            plan = comparing.dry_run(environment, base, head)
             show_json(plan.model_dump(mode="json")) if json else show(comparison_plan_report(plan))
             return
-        run = comparing.compare(replace(workshop, rescue=partial(show_comparison, json=json)), base, head)
+        run = comparing.compare(replace(environment, rescue=partial(show_comparison, json=json)), base, head)
     show_comparison(run, json)
     exit_with(run)
 

@@ -16,18 +16,18 @@ from budwood_handlers.cli.terminal import (
     Repo,
     brief,
     notice,
+    open_environment,
     open_ledger,
-    open_workshop,
     show,
     show_json,
     showing_errors,
 )
 
 if TYPE_CHECKING:
+    from budwood.features.writes.run import Trial
     from budwood.ledger.record import Run
     from budwood.ledger.store import Ledger
     from budwood.pipeline.proposals import Standing
-    from budwood.pipeline.write import Trial
     from budwood.repository.git import Repository
 
 app = typer.Typer(no_args_is_help=True, help="Review proposals and staged writes, and curate the skills.")
@@ -38,10 +38,10 @@ Which = Annotated[str, typer.Argument(metavar="[RUN|NAME]", help="Not needed whe
 @showing_errors
 def pending(repo: Repo = Path(), json: Json = False) -> None:
     """List the open proposals and the staged writes."""
+    from budwood.base.markdown import cell
+    from budwood.features.writes.review import write_place, write_row
     from budwood.pipeline import proposals
-    from budwood.pipeline.review import write_place, write_row
     from budwood.reports.history import pending_row, pending_table
-    from budwood.reports.text import cell
 
     with open_ledger(repo) as (repository, ledger):
         rows = [
@@ -58,10 +58,10 @@ def pending(repo: Repo = Path(), json: Json = False) -> None:
 @showing_errors
 def diff(which: Which = "", repo: Repo = Path()) -> None:
     """Print all that a proposal changes."""
+    from budwood.base.markdown import fenced
+    from budwood.features.writes.review import write_diff
+    from budwood.features.writes.run import Trial
     from budwood.pipeline.proposals import other_base
-    from budwood.pipeline.review import write_diff
-    from budwood.pipeline.write import Trial
-    from budwood.reports.text import fenced
 
     with open_ledger(repo) as (repository, ledger):
         now = _chosen(repository, ledger, which)
@@ -78,8 +78,8 @@ def diff(which: Which = "", repo: Repo = Path()) -> None:
 @showing_errors
 def approve(which: Which = "", repo: Repo = Path(), json: Json = False) -> None:
     """Commit a proposal to the current branch, if its numbers still hold."""
+    from budwood.features.writes.run import Trial, land
     from budwood.pipeline.proposals import adopt
-    from budwood.pipeline.write import Trial, land
 
     with open_ledger(repo) as (repository, ledger), repository.lock():
         now = _chosen(repository, ledger, which)
@@ -97,8 +97,8 @@ def approve(which: Which = "", repo: Repo = Path(), json: Json = False) -> None:
 @showing_errors
 def reject(which: Which = "", repo: Repo = Path(), json: Json = False) -> None:
     """Decline a proposal. The same edit is not proposed again."""
+    from budwood.features.writes.run import Trial, settle, without_file
     from budwood.ledger.record import Event
-    from budwood.pipeline.write import Trial, settle, without_file
 
     with open_ledger(repo) as (repository, ledger), repository.lock():
         now = _chosen(repository, ledger, which)
@@ -121,10 +121,10 @@ def reject(which: Which = "", repo: Repo = Path(), json: Json = False) -> None:
 
 def measure(which: Which = "", repo: Repo = Path(), json: Json = False) -> None:
     """Measure an open proposal again, as it would merge, or an edit that a run found and could not measure."""
+    from budwood.features.writes.run import Trial, require_current
     from budwood.pipeline.compare import compare
     from budwood.pipeline.proposals import require_trial
     from budwood.pipeline.request import EvolveRequest
-    from budwood.pipeline.write import Trial, require_current
     from budwood.reports.comparison import comparison_report
     from budwood.reports.summary import summary
 
@@ -133,13 +133,13 @@ def measure(which: Which = "", repo: Repo = Path(), json: Json = False) -> None:
     if unmeasured:
         run_evolve(repo, EvolveRequest.resuming(unmeasured), {}, pr=False, json=json)
         return
-    with open_ledger(repo) as (repository, ledger), open_workshop(repo) as opened:
+    with open_ledger(repo) as (repository, ledger), open_environment(repo) as opened:
         now = _chosen(repository, ledger, which)
-        workshop = replace(opened, rescue=partial(show_comparison, json=json))
+        environment = replace(opened, rescue=partial(show_comparison, json=json))
         if isinstance(now, Trial):
-            run = compare(workshop, "HEAD", require_current(now))
+            run = compare(environment, "HEAD", require_current(now))
         else:
-            run = compare(workshop, "HEAD", require_trial(now), now.proposal)
+            run = compare(environment, "HEAD", require_trial(now), now.proposal)
         try:
             ledger.add(run)
         except Exception:
@@ -155,8 +155,8 @@ for _command in _CURATION:
 
 
 def _writes(repository: "Repository", ledger: "Ledger") -> list["Trial"]:
-    from budwood.pipeline.review import trials
-    from budwood.writes.waiting import waiting_writes
+    from budwood.features.writes.review import trials
+    from budwood.features.writes.waiting import waiting_writes
 
     tip = repository.resolve("HEAD")
     return trials(repository, waiting_writes(repository, ledger, tip), tip)
@@ -176,9 +176,9 @@ def _unmeasured(repository: "Repository", ledger: "Ledger", which: str) -> "Run 
 
 
 def _chosen(repository: "Repository", ledger: "Ledger", which: str) -> "Standing | Trial":
+    from budwood.features.writes.review import choose_waiting
+    from budwood.features.writes.run import Trial
     from budwood.pipeline import proposals
-    from budwood.pipeline.review import choose_waiting
-    from budwood.pipeline.write import Trial
 
     found = choose_waiting(proposals.pending(repository, ledger), _writes(repository, ledger), which)
     return found if isinstance(found, Trial) else proposals.local_standing(repository, ledger, found)

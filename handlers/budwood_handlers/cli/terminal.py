@@ -18,7 +18,7 @@ from rich.console import Console
 
 if TYPE_CHECKING:
     from budwood.ledger.store import Ledger
-    from budwood.pipeline.workshop import Progress, Workshop
+    from budwood.pipeline.environment import Environment, Progress
     from budwood.repository.git import Repository
 
 Repo = Annotated[Path, typer.Option("--repo", metavar="DIR", help="The repository's folder.")]
@@ -34,7 +34,7 @@ def notice(text: str) -> None:
 
 def _tell_of_uncommitted(repository: "Repository") -> None:
     """Say once in a command that it reads commits, if the work tree has more."""
-    from budwood.reports.text import listed
+    from budwood.base.markdown import listed
 
     if not _told_of_uncommitted.is_set() and (paths := repository.uncommitted()):
         _told_of_uncommitted.set()
@@ -42,7 +42,7 @@ def _tell_of_uncommitted(repository: "Repository") -> None:
 
 
 def _tell_of_unsigned(repository: "Repository") -> None:
-    from budwood.reports.text import code
+    from budwood.base.markdown import code
 
     if failure := repository.key.failure:
         notice(f"git could not sign, so what was kept on `budwood/` branches is unsigned: {code(failure, 300)}.")
@@ -79,7 +79,7 @@ def showing_errors(command: Callable[P, None]) -> Callable[P, None]:
 
     @functools.wraps(command)
     def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
-        from budwood.errors import BudwoodError
+        from budwood.base.errors import BudwoodError
 
         _told_of_uncommitted.clear()
         try:
@@ -103,8 +103,8 @@ def _explain(error: Exception) -> str:
 
     from git import GitCommandError
 
-    from budwood.reports.text import plain
-    from budwood.secret_scan import mask_secrets
+    from budwood.base.markdown import plain
+    from budwood.base.secrets.scan import mask_secrets
 
     if isinstance(error, GitCommandError):
         return f"Error: git failed: {plain(error.stderr).removeprefix('stderr: ')}"
@@ -129,10 +129,10 @@ def open_ledger(repo: Path, reads_files: bool = True) -> Iterator[tuple["Reposit
 
 
 @contextlib.contextmanager
-def open_workshop(repo: Path) -> Iterator["Workshop"]:
+def open_environment(repo: Path) -> Iterator["Environment"]:
     """Set up a run on a local repository, with progress shown for as long as the block lasts."""
     from budwood.config.operator import Operator, read_environment
-    from budwood.pipeline.workshop import Workshop
+    from budwood.pipeline.environment import Environment
     from budwood.repository.git import Repository
     from budwood.sandbox.launch import choose_sandbox
 
@@ -146,7 +146,7 @@ def open_workshop(repo: Path) -> Iterator["Workshop"]:
         before = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             with _progress() as watch:
-                yield Workshop(repository, operator, sandbox, watch=watch)
+                yield Environment(repository, operator, sandbox, watch=watch)
             _tell_of_unsigned(repository)
         finally:
             signal.signal(signal.SIGTERM, before)

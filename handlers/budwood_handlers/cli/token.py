@@ -31,7 +31,7 @@ Name = Annotated[str, typer.Argument(metavar="OWNER/REPO", help="A repository on
 @showing_errors
 def create(name: Name, label: Annotated[str, typer.Option(help="Who or what the token is for.")] = "") -> None:
     """Make a token that uploads, lists and deletes one repository's traces. It is printed this once."""
-    from budwood.reports.text import code, plain
+    from budwood.base.markdown import code, plain
     from budwood_handlers.store import tokens
 
     with _open(name) as (database, repo):
@@ -44,7 +44,7 @@ def create(name: Name, label: Annotated[str, typer.Option(help="Who or what the 
 @showing_errors
 def list_tokens(name: Name, as_json: Json = False) -> None:
     """List a repository's tokens by their ids."""
-    from budwood.reports.text import code
+    from budwood.base.markdown import code
     from budwood_handlers.store import tokens
 
     with _open(name) as (database, repo):
@@ -68,8 +68,8 @@ def revoke(
     everything: Annotated[bool, typer.Option("--all", help="Revoke every token of the repository.")] = False,
 ) -> None:
     """Revoke one token, or all of a repository's. The traces that it sent stay."""
-    from budwood.errors import InputError
-    from budwood.reports.text import code, count
+    from budwood.base.errors import InputError
+    from budwood.base.markdown import code, count
     from budwood_handlers.store import tokens
 
     with _open(name) as (database, repo):
@@ -85,9 +85,9 @@ def revoke(
 @contextlib.contextmanager
 def _open(name: str) -> Iterator[tuple["sa.Engine", "Repo"]]:
     """Find a repository in the database, or else on GitHub, since the service may not have heard of it yet."""
+    from budwood.base.errors import InputError
+    from budwood.base.markdown import code
     from budwood.config.operator import Operator, read_environment
-    from budwood.errors import InputError
-    from budwood.reports.text import code
     from budwood_handlers.service.settings import AppSettings
     from budwood_handlers.service.setup import Setup
     from budwood_handlers.store import repositories

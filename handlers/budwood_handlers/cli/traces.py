@@ -14,8 +14,8 @@ app = typer.Typer(no_args_is_help=True, help="List or delete uploaded traces, wi
 @showing_errors
 def list_sessions(url: Url = "", as_json: Json = False) -> None:
     """List the sessions that are stored, and the room that they take."""
+    from budwood.base.markdown import code, count, paragraphs
     from budwood.config.operator import read_environment
-    from budwood.reports.text import code, count, paragraphs
     from budwood_handlers.sending.client import Client, Sender
 
     held = Client(url, read_environment(Sender)).listing()
@@ -32,9 +32,9 @@ def delete(
     url: Url = "",
 ) -> None:
     """Delete one session, or all of them."""
+    from budwood.base.errors import InputError
+    from budwood.base.markdown import count
     from budwood.config.operator import read_environment
-    from budwood.errors import InputError
-    from budwood.reports.text import count
     from budwood_handlers.sending.client import Client, Sender
 
     if everything == (session is not None):

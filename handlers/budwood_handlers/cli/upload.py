@@ -36,8 +36,8 @@ def upload(
     as_json: Json = False,
 ) -> None:
     """Redact the sessions that are new and send them to the App, with BUDWOOD_TOKEN or as a GitHub workflow."""
+    from budwood.base.markdown import count, listed
     from budwood.config.operator import Operator, read_environment
-    from budwood.reports.text import count, listed
     from budwood.traces.reading import read_paths, usual_paths
     from budwood_handlers.sending.client import Client, Sender
     from budwood_handlers.sending.outbox import Outbox, SentLog
@@ -70,7 +70,7 @@ def upload(
 
 
 def _preview(sessions: Iterable["Session"]) -> tuple[dict[str, object], str]:
-    from budwood.reports.text import code, count, paragraphs
+    from budwood.base.markdown import code, count, paragraphs
 
     folders = Counter(session.directory for session in sessions)
     rows = [f"- {n:,} in {code(folder) if folder else 'no known folder'}" for folder, n in folders.most_common()]
@@ -79,7 +79,7 @@ def _preview(sessions: Iterable["Session"]) -> tuple[dict[str, object], str]:
 
 
 def _tell_what_was_kept_back(outbox: "Outbox") -> None:
-    from budwood.reports.text import count, listed
+    from budwood.base.markdown import count, listed
     from budwood.traces.limits import NEW_BYTES
 
     if outbox.unchanged:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from budwood.errors import InputError
-from budwood.reports.text import code, count, listed
+from budwood.base.errors import InputError
+from budwood.base.markdown import code, count, listed
 from budwood_handlers.doctor.diagnosis import Diagnosis, guarded
 from budwood_handlers.github.api import RefusedError, UnavailableError
 from budwood_handlers.github.app import App, Identity, Installation

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 
-from budwood.errors import BudwoodError
-from budwood.values import Value
+from budwood.base.errors import BudwoodError
+from budwood.base.values import Value
 
 
 class Diagnosis(Value):

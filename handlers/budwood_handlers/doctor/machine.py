@@ -8,13 +8,13 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from budwood.base.errors import InputError, ProviderError
+from budwood.base.markdown import code, count
 from budwood.config.operator import Operator
 from budwood.config.settings import Settings
-from budwood.errors import InputError, ProviderError
 from budwood.models.calls import Call, Message
 from budwood.models.choice import choose_models
 from budwood.models.provider import Provider
-from budwood.reports.text import code, count
 from budwood.sandbox.launch import choose_sandbox
 from budwood.sandbox.probe import try_sandbox
 from budwood_handlers.doctor.diagnosis import Diagnosis, guarded

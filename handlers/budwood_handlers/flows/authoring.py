@@ -4,15 +4,15 @@ import contextlib
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from budwood.base.markdown import paragraphs
 from budwood.ledger.record import Run
-from budwood.pipeline.workshop import Workshop
+from budwood.pipeline.environment import Environment
 from budwood.reports import authored
 from budwood.reports.run import progress
-from budwood.reports.text import paragraphs
 from budwood_handlers.flows.checks import queue_review
 from budwood_handlers.github.pulls import read_pull
 from budwood_handlers.jobs.context import Context
-from budwood_handlers.jobs.paid import open_workshop
+from budwood_handlers.jobs.paid import open_environment
 from budwood_handlers.jobs.tasks import Task
 from budwood_handlers.slash import Request
 
@@ -23,9 +23,9 @@ def queue(context: Context, request: Request, task: Task, what: str) -> None:
 
 
 @contextlib.contextmanager
-def watched_workshop(context: Context) -> Iterator[Workshop]:
-    with open_workshop(context, lambda now: progress(now, datetime.now(UTC))) as workshop:
-        yield workshop
+def watched_environment(context: Context) -> Iterator[Environment]:
+    with open_environment(context, lambda now: progress(now, datetime.now(UTC))) as environment:
+        yield environment
 
 
 def publish(context: Context, run: Run) -> None:

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from budwood.artifacts.catalog import Catalog
+from budwood.base.errors import InputError
+from budwood.catalog.catalog import Catalog
 from budwood.config.settings import PATHS, read_settings, settings_path
-from budwood.errors import InputError
 from budwood.ledger.record import Run
 from budwood.ledger.store import Ledger
+from budwood.pipeline.authored import fingerprints
 from budwood.pipeline.compare import changed_artifacts, notes_on
-from budwood.pipeline.examine import fingerprints
 from budwood.pipeline.proposals import Standing, standing, trial_merge
 from budwood.repository.git import ConflictError, Repository
 from budwood.repository.tree import Tree

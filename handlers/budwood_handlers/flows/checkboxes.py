@@ -1,9 +1,9 @@
 """What a person does to the dashboard: ticking a box starts a run, and reopening it brings it up to date."""
 
-from budwood.artifacts.catalog import Catalog
-from budwood.errors import InputError
+from budwood.base.errors import InputError
+from budwood.base.values import Value
+from budwood.catalog.catalog import Catalog
 from budwood.reports.dashboard import box_of, ticked_in
-from budwood.values import Value
 from budwood_handlers import messages
 from budwood_handlers.dispatch import on
 from budwood_handlers.flows.dashboard import RefreshDashboard, is_dashboard

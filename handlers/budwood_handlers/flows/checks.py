@@ -4,13 +4,13 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from budwood.errors import BudwoodError, InputError
+from budwood.base.errors import BudwoodError, InputError
+from budwood.base.values import Value
 from budwood.ledger.record import Run
 from budwood.ledger.store import Ledger
 from budwood.models.journal import pin
 from budwood.pipeline.cap import cap_of
 from budwood.pipeline.compare import compare
-from budwood.values import Value
 from budwood_handlers.dispatch import on
 from budwood_handlers.flows import outcomes
 from budwood_handlers.flows.change import Change, read_change
@@ -22,7 +22,7 @@ from budwood_handlers.github.checks import find_check
 from budwood_handlers.github.events import Event, Pull
 from budwood_handlers.github.pulls import PullState, open_pulls, read_pull
 from budwood_handlers.jobs.context import Context
-from budwood_handlers.jobs.paid import open_workshop
+from budwood_handlers.jobs.paid import open_environment
 from budwood_handlers.jobs.tasks import Task
 from budwood_handlers.slash import Request
 
@@ -222,12 +222,12 @@ class Measure(_OnHead):
         assert change.trial
         run = ledger.find(context.run_id) or (None if self.afresh else change.measured)
         if run is None:
-            with open_workshop(context) as workshop:
-                if change.pull.is_from_fork and not workshop.sandbox.engine:
+            with open_environment(context) as environment:
+                if change.pull.is_from_fork and not environment.sandbox.engine:
                     # A child process could read the keys of its parent.
-                    workshop = replace(workshop, sandbox=replace(workshop.sandbox, runs_untrusted_code=False))
+                    environment = replace(environment, sandbox=replace(environment.sandbox, runs_untrusted_code=False))
                 proposal = change.own.proposal if change.own else None
-                run = compare(replace(workshop, rescue=keep_a_regression), base, change.trial, proposal)
+                run = compare(replace(environment, rescue=keep_a_regression), base, change.trial, proposal)
             ledger.add(run)
         return outcomes.measured(change, run)
 

@@ -1,6 +1,6 @@
 """Hearing from the repository's own CI, which can free a merge of ours or cast doubt on one."""
 
-from budwood.values import Value
+from budwood.base.values import Value
 from budwood_handlers.dispatch import on
 from budwood_handlers.flows.checks import queue_review
 from budwood_handlers.flows.ours import our_open_pulls, we_opened

@@ -2,10 +2,10 @@
 
 from datetime import UTC, datetime
 
-from budwood.errors import BudwoodError
+from budwood.base.errors import BudwoodError
+from budwood.base.markdown import code, paragraphs
 from budwood.ledger.record import Event, Run
 from budwood.ledger.store import Ledger
-from budwood.reports.text import code, paragraphs
 from budwood_handlers.dispatch import on
 from budwood_handlers.flows.checks import PullEvent
 from budwood_handlers.flows.landing import record_merge

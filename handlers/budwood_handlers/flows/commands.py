@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from budwood.reports.text import code, paragraphs
+from budwood.base.markdown import code, paragraphs
 from budwood_handlers import messages, slash
 from budwood_handlers.dispatch import on
 from budwood_handlers.flows.spelling import meant_by, nearest

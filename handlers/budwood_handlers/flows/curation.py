@@ -2,11 +2,11 @@
 
 from datetime import UTC, datetime
 
-from budwood.curation.survey import Plan, Upkeep, survey
-from budwood.pipeline.curate import curate
-from budwood.reports.curation import dead_references, upkeep_report
-from budwood.reports.text import paragraphs
-from budwood_handlers.flows.authoring import publish, watched_workshop
+from budwood.base.markdown import paragraphs
+from budwood.features.curate.report import dead_references, upkeep_report
+from budwood.features.curate.run import curate
+from budwood.features.curate.survey import Plan, Upkeep, survey
+from budwood_handlers.flows.authoring import publish, watched_environment
 from budwood_handlers.flows.ours import default_tip, read_ledger
 from budwood_handlers.github.issues import find_issue, raise_issue, settle_issue
 from budwood_handlers.jobs.context import Context
@@ -55,6 +55,6 @@ class Curate(Task):
     plan: Plan
 
     def perform(self, context: Context) -> None:
-        with watched_workshop(context) as workshop:
-            run = curate(workshop, self.plan, context.github.details.default_ref, unattended=self.thread is None)
+        with watched_environment(context) as environment:
+            run = curate(environment, self.plan, context.github.details.default_ref, unattended=self.thread is None)
         publish(context, run)

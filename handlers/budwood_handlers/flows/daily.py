@@ -4,13 +4,13 @@ from datetime import datetime
 
 import structlog
 
-from budwood.dojo.schedule import due_day
-from budwood.errors import BudgetError, InputError, ProviderError, SandboxError
-from budwood.pipeline.bench import Bench
-from budwood.pipeline.refine import refine
-from budwood.reports.dojo import choices_report, nothing_to_mend, progress_report, short_report
-from budwood.reports.numbers import spent
-from budwood.reports.text import count, paragraphs
+from budwood.base.errors import BudgetError, InputError, ProviderError, SandboxError
+from budwood.base.markdown import count, paragraphs
+from budwood.base.numbers import spent
+from budwood.features.dojo.refine import refine
+from budwood.features.dojo.report import choices_report, nothing_to_mend, progress_report, short_report
+from budwood.features.dojo.schedule import due_day
+from budwood.pipeline.context import RunContext
 from budwood_handlers.flows.improve import start_searches
 from budwood_handlers.flows.learn import start_captures
 from budwood_handlers.flows.ours import default_tip, open_proposals
@@ -19,7 +19,7 @@ from budwood_handlers.flows.tracker import Tracker
 from budwood_handlers.flows.weaknesses import recheck_drops
 from budwood_handlers.github.issues import find_issue, write_issue
 from budwood_handlers.jobs.context import Context
-from budwood_handlers.jobs.paid import open_workshop
+from budwood_handlers.jobs.paid import open_environment
 from budwood_handlers.jobs.tasks import Task, every
 from budwood_handlers.notify import Channels
 from budwood_handlers.store import dojo
@@ -96,15 +96,15 @@ def _refine(context: Context) -> str:
         return ""
     study, earlier = open_study(context), dojo.refinement(context.database, context.repo.id)
     try:
-        with open_workshop(context) as workshop, Bench(workshop, default_tip(context)) as bench:
-            found = refine(bench, study.sessions, study.skills, study.days, earlier)
+        with open_environment(context) as environment, RunContext(environment, default_tip(context)) as run_context:
+            found = refine(run_context, study.sessions, study.skills, study.days, earlier)
     except (BudgetError, InputError, ProviderError, SandboxError) as error:
         # A provider's message can repeat what it was sent.
         is_safe = may_quote(context) or isinstance(error, BudgetError | InputError)
         return f"No model read the new turns. {error.message if is_safe else 'The judge model or its sandbox failed.'}"
     dojo.update(context.database, context.repo.id, refinement=found.model_dump_json())
     turns = count(len(found.kinds.keys() - earlier.kinds.keys()), "new turn")
-    return f"A model read {turns} for corrections ({spent(bench.usage)})." if bench.usage.tokens else ""
+    return f"A model read {turns} for corrections ({spent(run_context.usage)})." if run_context.usage.tokens else ""
 
 
 class Report(Task):

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from urllib.parse import quote
 
-from budwood.artifacts.catalog import Catalog
-from budwood.artifacts.protection import protections
-from budwood.artifacts.survey import take_survey
+from budwood.base.errors import InputError
+from budwood.base.markdown import paragraphs
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.protection import protections
+from budwood.catalog.survey import take_survey
 from budwood.config.settings import Settings
-from budwood.curation.graph import build_graph
-from budwood.errors import InputError
+from budwood.features.curate.graph import build_graph
+from budwood.features.curate.graph_report import graph_section
 from budwood.ledger.scores import trend_of
 from budwood.ledger.store import Ledger
 from budwood.pipeline.proposals import standing
 from budwood.reports import dashboard as sections
-from budwood.reports.graph import graph_section
 from budwood.reports.history import pending_row, pending_table
-from budwood.reports.text import paragraphs
 from budwood_handlers.flows.ours import fetch_head, our_open_pulls, proposal_in, read_ledger, reverted_in
 from budwood_handlers.flows.tracker import weakness_issues
 from budwood_handlers.github.client import marked, marker

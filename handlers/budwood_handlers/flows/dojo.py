@@ -2,15 +2,15 @@
 
 from datetime import UTC, datetime
 
-from budwood.artifacts.catalog import Catalog
-from budwood.dojo.curve import learning_curve
-from budwood.dojo.schedule import HOUR
-from budwood.errors import BudgetError, InputError
+from budwood.base.errors import BudgetError, InputError
+from budwood.base.markdown import code, count, paragraphs
+from budwood.base.numbers import dollars
+from budwood.catalog.catalog import Catalog
+from budwood.features.dojo.curve import learning_curve
+from budwood.features.dojo.curve_report import curve_report
+from budwood.features.dojo.report import SEE_TO_IT, how_to_switch, standing_lines, why_unchangeable
+from budwood.features.dojo.schedule import HOUR
 from budwood.reports.analysis import analysis_report
-from budwood.reports.curve import curve_report
-from budwood.reports.dojo import SEE_TO_IT, how_to_switch, standing_lines, why_unchangeable
-from budwood.reports.numbers import dollars
-from budwood.reports.text import code, count, paragraphs
 from budwood_handlers.flows.daily import Round, send_report
 from budwood_handlers.flows.evolve import require_can_start
 from budwood_handlers.flows.ours import open_proposals

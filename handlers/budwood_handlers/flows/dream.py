@@ -1,11 +1,11 @@
 """`/dream`, and the daily dream. A day with no new note spends nothing."""
 
-from budwood.errors import InputError
-from budwood.memory.files import TARGETS, Target, open_memory
-from budwood.pipeline.dream import dream, unread_notes
+from budwood.base.errors import InputError
+from budwood.base.markdown import code
+from budwood.catalog.memory_files import TARGETS, Target, open_memory
+from budwood.features.memory.run import dream, unread_notes
 from budwood.pipeline.proposals import pending
-from budwood.reports.text import code
-from budwood_handlers.flows.authoring import publish, queue, watched_workshop
+from budwood_handlers.flows.authoring import publish, queue, watched_environment
 from budwood_handlers.flows.evolve import require_can_start
 from budwood_handlers.flows.ours import default_tip, has_ledger, read_ledger
 from budwood_handlers.jobs.context import Context
@@ -35,9 +35,13 @@ class Dream(Task):
     target: Target
 
     def perform(self, context: Context) -> None:
-        with watched_workshop(context) as workshop:
+        with watched_environment(context) as environment:
             run = dream(
-                workshop, self.target, context.github.details.default_ref, self.thread, unattended=self.thread is None
+                environment,
+                self.target,
+                context.github.details.default_ref,
+                self.thread,
+                unattended=self.thread is None,
             )
         publish(context, run)
 

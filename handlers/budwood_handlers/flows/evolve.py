@@ -3,21 +3,21 @@
 import re
 from datetime import UTC, datetime
 
-from budwood.artifacts.catalog import Catalog, Entry
-from budwood.errors import BudwoodError, CancelledError, InputError
+from budwood.base.errors import BudwoodError, CancelledError, InputError
+from budwood.base.markdown import code, listed, paragraphs
+from budwood.catalog.catalog import Catalog, Entry
 from budwood.models.choice import choose_models
 from budwood.pipeline.evolve import evolve
 from budwood.pipeline.kept import require_unmeasured, unmeasured_runs
 from budwood.pipeline.request import EvolveRequest
 from budwood.reports import run as reports
-from budwood.reports.text import code, listed, paragraphs
 from budwood_handlers.flows.checks import ask_to_measure
 from budwood_handlers.flows.dashboard import is_dashboard
 from budwood_handlers.flows.ours import read_ledger
 from budwood_handlers.flows.proposing import aimed_at, find_target, narrowed, publish
 from budwood_handlers.github.events import Issue
 from budwood_handlers.jobs.context import Context
-from budwood_handlers.jobs.paid import left_this_month, open_workshop
+from budwood_handlers.jobs.paid import left_this_month, open_environment
 from budwood_handlers.jobs.tasks import Task
 from budwood_handlers.pasted import redact_pasted
 from budwood_handlers.slash import Request, command, first_word
@@ -145,9 +145,9 @@ class Evolve(Task):
         if self.resumes:
             request = EvolveRequest.resuming(read_ledger(context).get(self.resumes), request.base)
         target = find_target(context, self.path, self.thread if self.is_revision else None)
-        with open_workshop(context, lambda now: reports.progress(now, datetime.now(UTC))) as workshop:
+        with open_environment(context, lambda now: reports.progress(now, datetime.now(UTC))) as environment:
             request = aimed_at(context, request, target, self.is_revision)
-            run = evolve(workshop, request)
+            run = evolve(environment, request)
         publish(context, run, self.base, narrowed(target, request.rival_of(run)))
 
     def fail(self, context: Context, error: BudwoodError) -> None:

@@ -3,21 +3,21 @@
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from budwood.dojo.lessons import Lessons
-from budwood.dojo.study import Choice
-from budwood.errors import BudgetError, BudwoodError, InputError
+from budwood.analysis.lessons import Lessons
+from budwood.base.errors import BudgetError, BudwoodError, InputError
+from budwood.base.markdown import code
+from budwood.features.dojo.study import Choice
 from budwood.models.journal import pin
 from budwood.pipeline.evolve import evolve
 from budwood.pipeline.request import EvolveRequest
 from budwood.reports import run as reports
-from budwood.reports.text import code
 from budwood_handlers import messages
 from budwood_handlers.flows.evolve import require_can_start
 from budwood_handlers.flows.proposing import Target, publish
 from budwood_handlers.flows.studying import may_quote, open_study
 from budwood_handlers.flows.tracker import Tracker
 from budwood_handlers.jobs.context import Context
-from budwood_handlers.jobs.paid import open_workshop
+from budwood_handlers.jobs.paid import open_environment
 from budwood_handlers.jobs.tasks import Task
 
 
@@ -74,8 +74,8 @@ class Improve(Task):
             lessons=lessons,
             unattended=not self.is_asked_for,
         )
-        with open_workshop(context, lambda now: reports.progress(now, datetime.now(UTC))) as workshop:
-            run = evolve(workshop, request)
+        with open_environment(context, lambda now: reports.progress(now, datetime.now(UTC))) as environment:
+            run = evolve(environment, request)
         publish(context, run, base, Target())
 
     def _lessons(self, context: Context) -> str:

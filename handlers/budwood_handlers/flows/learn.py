@@ -2,22 +2,22 @@
 
 import re
 
-from budwood.artifacts.catalog import Catalog
-from budwood.dojo.gaps import gap_of, untried_lessons
-from budwood.errors import InputError
-from budwood.learning.capture import Lesson, lessons_in
-from budwood.learning.fetch import is_url
-from budwood.learning.request import best_lesson, fetch_all, is_prose, is_spelt_as_a_path, no_such_source
-from budwood.learning.sources import Source, read_file, read_folder
+from budwood.base.errors import InputError
+from budwood.base.markdown import code, count, paragraphs
+from budwood.catalog.catalog import Catalog
+from budwood.features.dojo.gaps import gap_of, untried_lessons
+from budwood.features.learn.capture import Lesson, lessons_in
+from budwood.features.learn.fetch import is_url
+from budwood.features.learn.request import best_lesson, fetch_all, is_prose, is_spelt_as_a_path, no_such_source
+from budwood.features.learn.run import LearnRequest, Material, learn
+from budwood.features.learn.sources import Source, read_file, read_folder
+from budwood.features.writes.shelf import find_skill
 from budwood.models.journal import pin
-from budwood.pipeline.learn import LearnRequest, Material, learn
-from budwood.reports.text import code, count, paragraphs
 from budwood.repository.listing import Listing, resolve
 from budwood.traces.limits import UnknownFormatError
 from budwood.traces.reading import SUFFIXES, read_bytes, read_pasted
 from budwood.traces.session import Session
-from budwood.writes.shelf import find_skill
-from budwood_handlers.flows.authoring import publish, queue, watched_workshop
+from budwood_handlers.flows.authoring import publish, queue, watched_environment
 from budwood_handlers.flows.evolve import require_can_start
 from budwood_handlers.flows.studying import may_quote, open_study
 from budwood_handlers.flows.tracker import Tracker
@@ -65,9 +65,9 @@ class Learn(Task):
 
     def perform(self, context: Context) -> None:
         material = pin(context.journal, "material", lambda: _Reader(context, self).read().model_dump_json())
-        with watched_workshop(context) as workshop:
+        with watched_environment(context) as environment:
             run = learn(
-                workshop,
+                environment,
                 LearnRequest(Material.model_validate_json(material), context.github.details.default_ref, self.thread),
             )
         publish(context, run)
@@ -206,9 +206,9 @@ class Capture(Task):
     def perform(self, context: Context) -> None:
         if found := pin(context.journal, "lesson", lambda: self._lesson(context)):
             material = Material(lesson=Lesson.model_validate_json(found))
-            with watched_workshop(context) as workshop:
+            with watched_environment(context) as environment:
                 run = learn(
-                    workshop,
+                    environment,
                     LearnRequest(material, context.github.details.default_ref, self.thread, not self.is_asked_for),
                 )
             publish(context, run)

@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime, timedelta
 
-from budwood.errors import InputError
+from budwood.base.errors import InputError
+from budwood.base.markdown import code, listed, paragraphs
 from budwood.pipeline.proposals import Standing, why_it_waits
-from budwood.reports.text import code, listed, paragraphs
 from budwood_handlers.flows.change import Change
 from budwood_handlers.github.checks import other_checks
 from budwood_handlers.github.events import Comment

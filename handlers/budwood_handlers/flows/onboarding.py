@@ -3,12 +3,12 @@
 Nothing is remembered but what GitHub shows, so this can run at any time and any number of times.
 """
 
-from budwood.artifacts.catalog import Catalog
+from budwood.base.values import Value
+from budwood.catalog.catalog import Catalog
 from budwood.config.settings import PATHS, settings_path
 from budwood.config.template import SETTINGS_FILE
 from budwood.reports.onboarding import onboarding_body
 from budwood.repository.git import RemoteError
-from budwood.values import Value
 from budwood_handlers.dispatch import on
 from budwood_handlers.flows.checks import queue_review
 from budwood_handlers.flows.dashboard import find_dashboard, write_dashboard

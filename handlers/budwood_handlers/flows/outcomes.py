@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from budwood.errors import BudwoodError, CancelledError, InputError
+from budwood.base.errors import BudwoodError, CancelledError, InputError
+from budwood.base.markdown import code, count, paragraphs
 from budwood.ledger.record import Result, Run
 from budwood.reports import authored
 from budwood.reports.comparison import comparison_report, is_shown_safe
 from budwood.reports.run import account, next_step
-from budwood.reports.text import code, count, paragraphs
 from budwood_handlers.flows.change import Change
 from budwood_handlers.github.checks import Annotation, Conclusion, set_check
 from budwood_handlers.github.pulls import PullState, edit_pull

@@ -3,15 +3,15 @@
 import dataclasses
 from datetime import UTC, datetime
 
-from budwood.errors import InputError
+from budwood.base.errors import InputError
+from budwood.base.markdown import code, paragraphs
+from budwood.base.values import Value
 from budwood.ledger.record import Event, Run
 from budwood.ledger.store import Ledger
 from budwood.models.journal import pin
 from budwood.pipeline.proposals import standing, trial_merge
 from budwood.pipeline.request import EvolveRequest
 from budwood.reports import run as reports
-from budwood.reports.text import code, paragraphs
-from budwood.values import Value
 from budwood_handlers.flows.checks import queue_review
 from budwood_handlers.flows.ours import default_tip, fetch_head, open_proposals, read_ledger
 from budwood_handlers.github.pulls import PullState, edit_pull, read_pull, set_draft

@@ -3,18 +3,18 @@
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from budwood.errors import BudwoodError
+from budwood.base.errors import BudwoodError
+from budwood.base.markdown import paragraphs
 from budwood.ledger.record import Run
 from budwood.ledger.store import Ledger
 from budwood.pipeline.recheck import recheck
 from budwood.reports.recheck import recheck_report
-from budwood.reports.text import paragraphs
 from budwood_handlers.flows.landing import record_merge
 from budwood_handlers.flows.ours import proposal_in, read_ledger
 from budwood_handlers.flows.revert import RECHECK_COMMENT, Revert
 from budwood_handlers.github.pulls import read_pull
 from budwood_handlers.jobs.context import Context
-from budwood_handlers.jobs.paid import open_workshop
+from budwood_handlers.jobs.paid import open_environment
 from budwood_handlers.jobs.tasks import Task
 
 _MOST_TRIES = 5
@@ -44,8 +44,8 @@ class Recheck(Task):
         if run is None:
             if self.cause not in _DOUBTS and not is_owed(ledger, proposal):
                 return
-            with open_workshop(context) as workshop:
-                run = recheck(workshop, proposal, merge)
+            with open_environment(context) as environment:
+                run = recheck(environment, proposal, merge)
         if run.grounds:
             context.jobs.enqueue(Revert(repo=self.repo, thread=self.thread, recheck=run.id), run.id)
             return

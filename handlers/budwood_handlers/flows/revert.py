@@ -1,12 +1,12 @@
 """Taking a merged proposal back: the pull request, its merge, and the issue that is opened when it cannot be made."""
 
-from budwood.errors import BudwoodError, InputError
+from budwood.base.errors import BudwoodError, InputError
+from budwood.base.markdown import code, details, fenced, paragraphs
 from budwood.kinds import kind_of
 from budwood.ledger.record import Event, Run
 from budwood.ledger.store import Ledger
 from budwood.pipeline.recheck import merge_of, revert_branch, revert_commit
 from budwood.reports.recheck import recheck_report
-from budwood.reports.text import code, details, fenced, paragraphs
 from budwood.repository.git import ConflictError, RemoteError
 from budwood_handlers.flows.landing import landed_alone, record_merge
 from budwood_handlers.flows.merging import held_back

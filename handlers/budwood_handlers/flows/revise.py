@@ -1,8 +1,8 @@
 """Revising a proposal: `/evolve` on its pull request, or a review that requests changes."""
 
-from budwood.errors import InputError
-from budwood.reports.text import code, paragraphs
-from budwood.values import Value
+from budwood.base.errors import InputError
+from budwood.base.markdown import code, paragraphs
+from budwood.base.values import Value
 from budwood_handlers.dispatch import on
 from budwood_handlers.flows.evolve import Evolve, require_can_start
 from budwood_handlers.flows.ours import proposal_in, read_ledger

@@ -16,7 +16,7 @@ from budwood_handlers.github.checks import find_check
 from budwood_handlers.github.issues import find_issue, raise_issue, settle_issue
 from budwood_handlers.github.pulls import PullState, open_pulls
 from budwood_handlers.jobs.context import Context
-from budwood_handlers.jobs.paid import open_workshop
+from budwood_handlers.jobs.paid import open_environment
 from budwood_handlers.jobs.tasks import Task, every
 
 _ISSUE = "decay"
@@ -90,8 +90,8 @@ class FindDecay(Task):
     paid = True
 
     def perform(self, context: Context) -> None:
-        with open_workshop(context) as workshop:
-            run = recheck_all(workshop, default_tip(context))
+        with open_environment(context) as environment:
+            run = recheck_all(environment, default_tip(context))
         if run.verdict == "regressed":
             # Whoever closed the issue has accepted the decay that it names.
             known = find_issue(context.github, _ISSUE)

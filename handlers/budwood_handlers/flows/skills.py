@@ -2,15 +2,15 @@
 
 from datetime import UTC, datetime
 
-from budwood.errors import InputError
+from budwood.base.errors import InputError
+from budwood.base.markdown import code, fenced, paragraphs
+from budwood.features.writes.review import choose_waiting, write_place, write_row
+from budwood.features.writes.run import Trial
 from budwood.ledger.record import Event, Run
 from budwood.ledger.store import Ledger
 from budwood.models.journal import pin
 from budwood.pipeline.proposals import require_approvable, standing
-from budwood.pipeline.review import choose_waiting, write_place, write_row
-from budwood.pipeline.write import Trial
 from budwood.reports.history import pending_row, pending_table
-from budwood.reports.text import code, fenced, paragraphs
 from budwood_handlers.flows import outcomes, writes
 from budwood_handlers.flows.change import read_change
 from budwood_handlers.flows.ours import default_tip, fetch_head, open_proposals, proposal_in, read_ledger

@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable
 
-from budwood.artifacts.catalog import Catalog
+from budwood.catalog.catalog import Catalog
 from budwood_handlers import slash
 from budwood_handlers.jobs.context import Context
 from budwood_handlers.slash import Command

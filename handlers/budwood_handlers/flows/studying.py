@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from budwood.artifacts.catalog import Catalog
-from budwood.dojo.schedule import last_day
-from budwood.dojo.study import Study
+from budwood.catalog.catalog import Catalog
+from budwood.features.dojo.schedule import last_day
+from budwood.features.dojo.study import Study
 from budwood.traces.session import Session
 from budwood_handlers.flows.ours import read_ledger
 from budwood_handlers.jobs.context import Context

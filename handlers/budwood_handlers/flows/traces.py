@@ -6,12 +6,12 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 import structlog
 
+from budwood.base.errors import InputError
+from budwood.base.markdown import count, paragraphs
+from budwood.base.values import Value
 from budwood.config.settings import PATHS
-from budwood.errors import InputError
-from budwood.reports.text import count, paragraphs
 from budwood.traces.limits import UPLOAD, TooLargeError, too_large
 from budwood.traces.reading import SUFFIXES, Reading, read_bytes, read_pasted
-from budwood.values import Value
 from budwood_handlers.dispatch import on
 from budwood_handlers.flows.weaknesses import Watch
 from budwood_handlers.github.events import Comment, CommentEvent, Event, Issue, IssueEvent, Repo

@@ -3,10 +3,10 @@
 from functools import cached_property
 
 from budwood.analysis.findings import Weakness
-from budwood.dojo.study import Study
+from budwood.base.values import digest
+from budwood.features.dojo.report import weakness_issue
+from budwood.features.dojo.study import Study
 from budwood.reports.analysis import Wording
-from budwood.reports.dojo import weakness_issue
-from budwood.values import digest
 from budwood_handlers.flows.ours import open_proposals
 from budwood_handlers.flows.studying import may_quote
 from budwood_handlers.github.client import GitHub

@@ -1,8 +1,8 @@
 """What follows an arrival of traces: issues, a recheck where a merged change does worse, and searches if allowed."""
 
-from budwood.dojo.study import Study
+from budwood.base.markdown import paragraphs
+from budwood.features.dojo.study import Study
 from budwood.reports.field import field_report
-from budwood.reports.text import paragraphs
 from budwood_handlers.flows.dashboard import RefreshDashboard
 from budwood_handlers.flows.improve import start_searches
 from budwood_handlers.flows.recheck import Recheck

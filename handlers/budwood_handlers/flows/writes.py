@@ -6,17 +6,17 @@ budwood never pushes to the default branch. Each of these lands as a pull reques
 from datetime import UTC, datetime
 from typing import Literal
 
-from budwood.errors import InputError
+from budwood.base.errors import InputError
+from budwood.base.markdown import code, fenced, paragraphs, plain
+from budwood.features.writes.operations import Shelving
+from budwood.features.writes.review import trials, write_diff
+from budwood.features.writes.run import Trial, prepare, require_current, settle, without_file
+from budwood.features.writes.waiting import waiting_writes
 from budwood.ledger.record import Event
 from budwood.ledger.store import Ledger
 from budwood.models.journal import pin
-from budwood.pipeline.review import trials, write_diff
-from budwood.pipeline.write import Trial, prepare, require_current, settle, without_file
 from budwood.reports.authored import authored_report
-from budwood.reports.text import code, fenced, paragraphs, plain
 from budwood.repository.git import RemoteError
-from budwood.writes.operations import Shelving
-from budwood.writes.waiting import waiting_writes
 from budwood_handlers.flows.checks import queue_review
 from budwood_handlers.flows.ours import default_tip, fetch_head, landing_branch
 from budwood_handlers.github.events import Pull

@@ -9,8 +9,8 @@ from github import Auth, Github, GithubException
 from github.Requester import Requester
 from urllib3 import Retry
 
-from budwood.errors import BudwoodError
-from budwood.reports.text import code
+from budwood.base.errors import BudwoodError
+from budwood.base.markdown import code
 
 _VERSION = "2022-11-28"
 _DEFAULT_WAIT_SECONDS = 60

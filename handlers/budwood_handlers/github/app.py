@@ -14,8 +14,8 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from github import Auth
 from pydantic import AliasChoices, AliasPath, Field
 
-from budwood.errors import BudwoodError, InputError
-from budwood.values import Value
+from budwood.base.errors import BudwoodError, InputError
+from budwood.base.values import Value
 from budwood_handlers.github.accounts import EVERY_ACCOUNT, Accounts
 from budwood_handlers.github.api import Api, RefusedError
 from budwood_handlers.github.client import GitHub

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from budwood.values import Value
+from budwood.base.values import Value
 from budwood_handlers.github.client import WORKFLOW_LOGIN, GitHub, capped
 from budwood_handlers.github.events import Text, User
 

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import git
 
-from budwood.errors import BudwoodError
+from budwood.base.errors import BudwoodError
 from budwood_handlers.github.api import RefusedError
 
 _SUBMODULE = "160000"

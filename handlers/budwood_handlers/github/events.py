@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from budwood.values import Value
+from budwood.base.values import Value
 
 Text = Annotated[str, BeforeValidator(lambda text: text or "")]
 """GitHub sends null for an empty body."""

@@ -7,7 +7,7 @@ from urllib.parse import quote, urlsplit
 import yaml
 from pydantic import SecretStr
 
-from budwood.values import Value
+from budwood.base.values import Value
 from budwood_handlers.github.api import Api
 
 _LEVELS = (None, "read", "write", "admin")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from budwood.reports.text import code
+from budwood.base.markdown import code
 from budwood_handlers.github.api import RefusedError
 from budwood_handlers.github.client import WORKFLOW_LOGIN, GitHub
 from budwood_handlers.github.pulls import read_pull

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from budwood.values import Value
+from budwood.base.values import Value
 from budwood_handlers.github.client import GitHub, capped
 from budwood_handlers.github.events import Pull, Side, Text
 

@@ -6,7 +6,7 @@ import time
 import sqlalchemy as sa
 import structlog
 
-from budwood.errors import BudgetError, BudwoodError, CancelledError, InputError
+from budwood.base.errors import BudgetError, BudwoodError, CancelledError, InputError
 from budwood.repository.git import RemoteError
 from budwood_handlers.github.api import RateLimitError, UnavailableError
 from budwood_handlers.github.app import UninstalledError

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from budwood.base.errors import CancelledError
 from budwood.config.operator import Operator
 from budwood.config.settings import Settings, read_settings
-from budwood.errors import CancelledError
 from budwood.models.broker import paid_replies
 from budwood.repository.git import Repository
 from budwood.repository.tree import CommitTree

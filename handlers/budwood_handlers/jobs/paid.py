@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 
 import structlog
 
+from budwood.base.errors import BudgetError, BudwoodError
+from budwood.base.values import Value
 from budwood.config.settings import Settings
-from budwood.errors import BudgetError, BudwoodError
 from budwood.models.journal import pin
-from budwood.pipeline.workshop import Progress, Workshop
-from budwood.values import Value
+from budwood.pipeline.environment import Environment, Progress
 from budwood_handlers.github.api import RateLimitError
 from budwood_handlers.jobs.context import Context
 from budwood_handlers.store import spending
@@ -51,8 +51,8 @@ def left_this_month(context: Context) -> Allowance:
 
 
 @contextlib.contextmanager
-def open_workshop(context: Context, describe: Callable[[Progress], str] | None = None) -> Iterator[Workshop]:
-    """Give a workshop that spends no more than the month has left. `describe` words the job's progress comment."""
+def open_environment(context: Context, describe: Callable[[Progress], str] | None = None) -> Iterator[Environment]:
+    """Give an environment that spends no more than the month has left. `describe` words the job's progress comment."""
     # Pinned, so that a run that is begun again is not refused for what it has itself spent.
     left = Allowance.model_validate_json(
         pin(context.journal, "allowance", lambda: left_this_month(context).model_dump_json())
@@ -66,7 +66,7 @@ def open_workshop(context: Context, describe: Callable[[Progress], str] | None =
     }
     watch = _Watch(context, describe)
     try:
-        yield Workshop(
+        yield Environment(
             context.repository,
             operator.model_copy(update=caps),
             context.sandbox,

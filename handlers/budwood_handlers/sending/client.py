@@ -13,10 +13,10 @@ from pydantic import SecretStr, ValidationError
 from requests.adapters import HTTPAdapter
 from urllib3 import Retry
 
+from budwood.base.errors import BudwoodError, InputError
+from budwood.base.markdown import code, plain
+from budwood.base.values import Value
 from budwood.config.operator import Environment
-from budwood.errors import BudwoodError, InputError
-from budwood.reports.text import code, plain
-from budwood.values import Value
 
 V = TypeVar("V", bound=Value)
 

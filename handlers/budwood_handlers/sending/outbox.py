@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from budwood.errors import InputError
-from budwood.redaction import redact_session
-from budwood.reports.text import code
+from budwood.base.errors import InputError
+from budwood.base.markdown import code
+from budwood.base.values import digest
 from budwood.traces.limits import MIB, NEW_BYTES
+from budwood.traces.redaction import redact_session
 from budwood.traces.session import Session, to_line
-from budwood.values import digest
 
 BATCH_BYTES = 2 * MIB
 """The App answers for this much in some ten seconds, which a proxy will wait for."""

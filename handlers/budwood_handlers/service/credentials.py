@@ -4,8 +4,8 @@ import json
 import tempfile
 from pathlib import Path
 
-from budwood.errors import InputError
-from budwood.reports.text import code
+from budwood.base.errors import InputError
+from budwood.base.markdown import code
 from budwood_handlers.github.manifest import Credentials
 
 VARIABLES, KEY = "app.env", "app.pem"

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import structlog
 from structlog.typing import EventDict, Processor
 
-from budwood.secret_scan import MASK, mask_passwords
+from budwood.base.secrets.scan import MASK, mask_passwords
 
 _SHORTEST_SECRET = 8
 

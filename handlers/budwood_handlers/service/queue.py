@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 from dbos import DBOSClient, EnqueueOptions
 
-from budwood.values import digest
+from budwood.base.values import digest
 from budwood_handlers.jobs.tasks import Job, Task, job_prefix
 from budwood_handlers.store import repositories
 

@@ -15,10 +15,10 @@ import flask
 from flask.typing import ResponseReturnValue
 from werkzeug.serving import WSGIRequestHandler, make_server
 
+from budwood.base.errors import BudwoodError, InputError
+from budwood.base.markdown import code
 from budwood.config.operator import Operator, read_environment
-from budwood.errors import BudwoodError, InputError
 from budwood.reports.page import page_environment
-from budwood.reports.text import code
 from budwood_handlers.github.manifest import Credentials, read_manifest, redeem, registration_url, site_of
 from budwood_handlers.service import credentials
 from budwood_handlers.service.settings import AppSettings

@@ -6,10 +6,10 @@ from typing import Self, TypeVar
 import sqlalchemy as sa
 from pydantic import Field, PositiveInt, SecretStr
 
+from budwood.base.errors import InputError
+from budwood.base.markdown import code
 from budwood.config.home import DATABASE
 from budwood.config.operator import Environment, read_environment
-from budwood.errors import InputError
-from budwood.reports.text import code
 from budwood_handlers.github.accounts import Accounts
 from budwood_handlers.github.app import App, read_key
 from budwood_handlers.service import credentials

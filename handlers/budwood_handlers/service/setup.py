@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 from dbos import DBOS
 
+from budwood.base.errors import InputError
+from budwood.base.markdown import code
 from budwood.config.operator import Operator, read_environment
 from budwood.config.settings import Settings
-from budwood.errors import InputError
 from budwood.models.choice import choose_models
-from budwood.reports.text import code
 from budwood.sandbox.launch import choose_sandbox
 from budwood_handlers.service.logs import log_as_json, secrets_in_environment
 from budwood_handlers.service.settings import AppSettings

@@ -12,8 +12,8 @@ from multiprocessing.process import BaseProcess
 
 import structlog
 
-from budwood.errors import InputError
-from budwood.reports.text import code
+from budwood.base.errors import InputError
+from budwood.base.markdown import code
 from budwood_handlers.service.server import run_server
 from budwood_handlers.service.setup import Setup
 from budwood_handlers.service.web import create_app

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 import structlog
 
-from budwood.errors import BudwoodError
+from budwood.base.errors import BudwoodError
 from budwood_handlers.github.app import App, Attempt
 from budwood_handlers.installations import sync_installation
 from budwood_handlers.jobs.tasks import enqueue_periodic

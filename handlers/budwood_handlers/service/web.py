@@ -10,7 +10,7 @@ from flask.typing import ResponseReturnValue
 from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 
-from budwood.errors import BudwoodError
+from budwood.base.errors import BudwoodError
 from budwood_handlers.dispatch import Deliver, Envelope
 from budwood_handlers.github.accounts import Accounts
 from budwood_handlers.jobs.tasks import Job

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import structlog
 from dbos import DBOS
 
-from budwood.errors import BudwoodError
+from budwood.base.errors import BudwoodError
 from budwood_handlers.github.api import UnavailableError
 from budwood_handlers.github.app import App
 from budwood_handlers.installations import sync_installation

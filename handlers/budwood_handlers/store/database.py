@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from budwood.errors import InputError
+from budwood.base.errors import InputError
 from budwood_handlers.loading import load_modules
 
 metadata = sa.MetaData()

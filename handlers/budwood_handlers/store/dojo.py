@@ -6,7 +6,7 @@ from datetime import date
 import sqlalchemy as sa
 
 from budwood.analysis.findings import UNREFINED, Refinement
-from budwood.values import Value
+from budwood.base.values import Value
 from budwood_handlers.store.database import metadata, put, repository_column
 
 _CLAIM_SECONDS = 3600

@@ -5,7 +5,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from budwood.values import Value
+from budwood.base.values import Value
 from budwood_handlers.store import journal
 from budwood_handlers.store.database import metadata, put, repository_column
 

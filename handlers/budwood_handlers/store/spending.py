@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from budwood.values import Value
+from budwood.base.values import Value
 from budwood_handlers.store.database import metadata, put, repository_column
 
 _table = sa.Table(

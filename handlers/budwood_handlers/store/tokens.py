@@ -6,7 +6,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from budwood.values import Value, digest
+from budwood.base.values import Value, digest
 from budwood_handlers.store.database import metadata, repository_column
 
 _ID_CHARACTERS = 8

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from budwood.redaction import redact_session
+from budwood.base.values import Value
 from budwood.traces.limits import TooLargeError
+from budwood.traces.redaction import redact_session
 from budwood.traces.session import Session, from_line, to_line
-from budwood.values import Value
 from budwood_handlers.store.database import metadata, put, repository_column
 
 _PAGE = 50

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 import regex
 
+from budwood.base.errors import InputError
 from budwood.cases.assertions import RUBRIC, compile_pattern
 from budwood.cases.source import Row, Source, several, text
-from budwood.errors import InputError
 from budwood.repository.listing import resolve
 
 Dialect = Literal["promptfoo", "dotnet", "waza", "nvidia"]

@@ -4,10 +4,10 @@ import posixpath
 from collections.abc import Iterator
 from typing import Any
 
+from budwood.base.markdown import code
 from budwood.cases.dialects.common import rubrics
 from budwood.cases.native import rows_of
 from budwood.cases.source import Row, Source, text
-from budwood.reports.text import code
 
 _SPLITS = {"train.jsonl": "train", "val.jsonl": "val", "holdout.jsonl": "holdout"}
 _ORIGINS = {"synthetic": "model", **dict.fromkeys(("sessiondb", "claude-code", "copilot", "hermes"), "trace")}

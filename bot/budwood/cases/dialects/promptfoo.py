@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from budwood.base.markdown import code, count
 from budwood.cases import actions
 from budwood.cases.assertions import REPLY_TYPES, RUBRIC
 from budwood.cases.dialects.common import check, matching_files, pattern_check, unknown_keys, unmeasured
 from budwood.cases.dialects.promptfoo_prompts import prompts_among, prompts_of
 from budwood.cases.dialects.templates import FILE, NotPlainError, combinations, filled, is_skill, user_message
 from budwood.cases.source import MAX_CASES, Row, Source, mapping, several, text
-from budwood.reports.text import code, count
 from budwood.repository.documents import parse_yaml
 from budwood.repository.listing import resolve
 

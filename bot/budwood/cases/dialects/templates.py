@@ -7,9 +7,9 @@ import posixpath
 import re
 from typing import Any
 
+from budwood.base.markdown import code
 from budwood.cases.dialects.common import matching_files
 from budwood.cases.source import MAX_INPUT_BYTES, Row, Source, several
-from budwood.reports.text import code
 from budwood.repository.listing import resolve
 
 FILE = "file://"

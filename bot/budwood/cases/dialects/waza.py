@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from budwood.base.errors import InputError
+from budwood.base.markdown import code
 from budwood.cases.dialects.common import matching_files, unknown_keys, unmeasured
 from budwood.cases.dialects.waza_graders import checks_of, expectations
 from budwood.cases.source import Row, Source, flag, mapping, several, text, work_path
-from budwood.errors import InputError
-from budwood.reports.text import code
 from budwood.repository.documents import BOM
 from budwood.repository.listing import resolve
 

@@ -6,12 +6,12 @@ from collections.abc import Collection
 
 from budwood.artifacts.discovery import is_python_test
 from budwood.artifacts.model import Version
+from budwood.base.errors import InputError
+from budwood.base.values import digest
 from budwood.cases.model import Case, Origin
-from budwood.errors import InputError
 from budwood.kinds.code.interface import definitions
 from budwood.kinds.python_source import PythonSource, parse
 from budwood.search.job import check_spelling
-from budwood.values import digest
 
 _MAX_CHARACTERS = 20_000
 _NAME_CHARACTERS = 40

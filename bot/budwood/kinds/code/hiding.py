@@ -7,13 +7,13 @@ import re
 from dataclasses import dataclass
 
 from budwood.artifacts.discovery import is_python_test
+from budwood.base.errors import InputError
+from budwood.base.values import digest
 from budwood.config.settings import PATHS, Settings
-from budwood.errors import InputError
 from budwood.kinds.code.interface import definitions
 from budwood.kinds.python_source import MAX_SOURCE_BYTES, Function, PythonSource
 from budwood.repository.listing import Listing
 from budwood.repository.tree import Tree, each_file_once, read_text
-from budwood.values import digest
 
 _HIDDEN_SHARE = 1 / 3
 

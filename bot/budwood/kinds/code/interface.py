@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from budwood.base.markdown import code
 from budwood.kinds.python_source import Function, assigned, last_name, parse
 from budwood.kinds.tool.listing import tools_in
-from budwood.reports.text import code
 
 Definition = Function | ast.ClassDef
 _REGISTERS = re.compile(r"register\w*|add_tool|(?:\w+_)?tool")

@@ -5,16 +5,17 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from budwood.artifacts.catalog import Catalog, Entry
+from budwood.analysis.lessons import feedback, texts_in
 from budwood.artifacts.discovery import is_python_test
-from budwood.artifacts.protection import require_unpinned
+from budwood.base.errors import InputError
+from budwood.base.markdown import code, count, fenced, listed, paragraphs
 from budwood.cases.model import Case
+from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.protection import require_unpinned
 from budwood.config.settings import Settings
-from budwood.dojo.lessons import feedback, texts_in
-from budwood.errors import InputError
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding, finding_of
-from budwood.kinds.code.finding import find_code, skills_with
+from budwood.kinds.code.discovery import find_code, skills_with
 from budwood.kinds.code.hiding import hide
 from budwood.kinds.code.reproducing import TRIES, repeated_inputs, reproduce
 from budwood.kinds.code.searching import search_for_patch
@@ -25,13 +26,12 @@ from budwood.ledger.past import Past
 from budwood.ledger.record import Growth, Result, Run
 from budwood.models.budget import Reserve
 from budwood.pipeline.assess import Subject
-from budwood.pipeline.bench import Bench
+from budwood.pipeline.context import RunContext
 from budwood.pipeline.measure import Runner
 from budwood.pipeline.neighbours import Neighbourhood, survey
 from budwood.pipeline.request import EvolveRequest
-from budwood.pipeline.teach import Taught
 from budwood.pipeline.testing import run_tests
-from budwood.reports.text import code, count, fenced, listed, paragraphs
+from budwood.pipeline.trace_cases import Taught
 from budwood.sandbox.testing import check_tree_size
 from budwood.search.job import SearchJob, SearchResult
 
@@ -66,10 +66,10 @@ class CodeKind(Kind):
         """Each is a request for a test or for a patch."""
         return TRIES + min(budget, settings.code.attempts)
 
-    def require_can_start(self, bench: Bench, entry: Entry, request: EvolveRequest) -> None:
-        name, command = code(entry.artifact.path), bench.settings.test_command
-        for skill in skills_with(bench.catalog, entry.artifact.path):
-            require_unpinned(bench.catalog, bench.settings, skill)
+    def require_can_start(self, context: RunContext, entry: Entry, request: EvolveRequest) -> None:
+        name, command = code(entry.artifact.path), context.settings.test_command
+        for skill in skills_with(context.catalog, entry.artifact.path):
+            require_unpinned(context.catalog, context.settings, skill)
         if not (request.report.strip() or request.guidance.strip() or request.lessons or request.onto):
             raise InputError(f"A fix to {name} starts from a fault.", "Say what goes wrong, with `--report`.")
         if request.onto and request.onto.issue != request.issue:
@@ -78,20 +78,20 @@ class CodeKind(Kind):
             parse(entry.usable_version().text)
         except InputError as error:
             raise InputError(f"{name}: {error.message}", error.hint) from None
-        bench.workshop.sandbox.require_code(f"Fixing {name}")
-        check_tree_size(bench.repository.tree(bench.base))
-        if not command and any(map(is_python_test, bench.catalog.tree.paths)):
+        context.environment.sandbox.require_code(f"Fixing {name}")
+        check_tree_size(context.repository.tree(context.base))
+        if not command and any(map(is_python_test, context.catalog.tree.paths)):
             raise InputError(
                 f"A fix to {name} must pass the repository's tests, and no `test_command` is set.",
                 "Set it in `.github/budwood.yml`.",
             )
-        if command and not (result := run_tests(bench, bench.base)).passed:
+        if command and not (result := run_tests(context, context.base)).passed:
             raise InputError(
                 f"{code(command)} {result.ending} before any change, so no fix could pass it.{result.last_words}",
                 "Make it pass. If it lacks a dependency, set `image` (docs/fix-tool-code.md).",
             )
 
-    def gather(self, bench: Bench, entry: Entry, past: Past, request: EvolveRequest, keep: Keep) -> None:
+    def gather(self, context: RunContext, entry: Entry, past: Past, request: EvolveRequest, keep: Keep) -> None:
         """A revision keeps its proposal's test."""
         if request.onto and not request.report and not request.lessons:
             keep(Taught(), Growth(cases=request.onto.cases, reported=request.onto.growth.reported))
@@ -101,42 +101,44 @@ class CodeKind(Kind):
             taught = Taught(feedback=feedback(lessons.chosen[:3]), sessions=tuple(e.session for e in lessons.evidence))
             # The name of one of Python's own errors gives nothing away, and a test or a patch may need it.
             said = (_BUILT_IN_ERROR.sub(" ", text) for text in texts_in(lessons.evidence))
-            bench.withheld.add((), () if lessons.quotable else said)
+            context.withheld.add((), () if lessons.quotable else said)
         keep(taught, Growth())  # So that sessions which give no test are not tried again each night.
         report = paragraphs(request.words, taught.feedback)
-        unquotable = bench.withheld.marks([report], [entry.usable_version().text, entry.artifact.path])
-        bench.broker.meter.reserve = Reserve()
+        unquotable = context.withheld.marks([report], [entry.usable_version().text, entry.artifact.path])
+        context.broker.meter.reserve = Reserve()
         try:
-            case = reproduce(bench, entry, report, "trace" if lessons else "issue", unquotable)
+            case = reproduce(context, entry, report, "trace" if lessons else "issue", unquotable)
         finally:
-            bench.broker.meter.reserve = None
+            context.broker.meter.reserve = None
         keep(taught, Growth(cases=(case,), reported=case.key))
 
-    def search(self, bench: Bench, entry: Entry, job: SearchJob) -> SearchResult:
-        return search_for_patch(bench, job)
+    def search(self, context: RunContext, entry: Entry, job: SearchJob) -> SearchResult:
+        return search_for_patch(context, job)
 
-    def files_for(self, bench: Bench, entry: Entry, cases: Sequence[Case], retired: Sequence[str]) -> dict[str, bytes]:
+    def files_for(
+        self, context: RunContext, entry: Entry, cases: Sequence[Case], retired: Sequence[str]
+    ) -> dict[str, bytes]:
         return {path: text.encode() for case in cases for path, text in case.files.items()}
 
-    def neighbourhood(self, bench: Bench, entry: Entry, changed: Entry | None) -> Neighbourhood:
+    def neighbourhood(self, context: RunContext, entry: Entry, changed: Entry | None) -> Neighbourhood:
         """Only a case with tools can reach a script."""
         skills = [
-            replace(skill, cases=tuple(case for case in skill.cases if bench.harness.runs_code([case])))
-            for skill in skills_with(bench.catalog, entry.artifact.path)
+            replace(skill, cases=tuple(case for case in skill.cases if context.harness.runs_code([case])))
+            for skill in skills_with(context.catalog, entry.artifact.path)
         ]
-        return survey(bench, [(skill, "the script is one of its files") for skill in skills])
+        return survey(context, [(skill, "the script is one of its files") for skill in skills])
 
-    def runner(self, bench: Bench, subject: Subject, head: str, attempt: str) -> Runner:
-        return Reproductions(bench, head, attempt)
+    def runner(self, context: RunContext, subject: Subject, head: str, attempt: str) -> Runner:
+        return Reproductions(context, head, attempt)
 
     def examine(
-        self, bench: Bench, subject: Subject, own: Comparison, head: str, runner: Runner
+        self, context: RunContext, subject: Subject, own: Comparison, head: str, runner: Runner
     ) -> tuple[Comparison, list[Comparison], list[Finding]]:
         if not subject.cases:
             return own.model_copy(update={"needs_no_cases": True}), [], []
-        paths, tree = bench.repository.changed_paths(bench.base, head), bench.catalog.tree
+        paths, tree = context.repository.changed_paths(context.base, head), context.catalog.tree
         touched = [path for path in paths if is_python_test(path) and path in tree.paths]
-        hidden = hide(tree, bench.settings, subject.entry.artifact.path)
+        hidden = hide(tree, context.settings, subject.entry.artifact.path)
         unseen = f"at least {hidden.tests} of their {hidden.of_tests}" if hidden.tests else "any that there are"
         faults = [f"The change edits or removes {listed(touched)}."] * bool(touched)
         failing = [f"{code(pair.id)} fails with the change." for pair in own.pairs if pair.after.score < 1]
@@ -154,13 +156,13 @@ class CodeKind(Kind):
             ],
         )
 
-    def gaps(self, bench: Bench, subject: Subject) -> list[str]:
+    def gaps(self, context: RunContext, subject: Subject) -> list[str]:
         gaps = ["Inputs that no test covers, and checks that look like none of the usual kinds."]
         if subject.cases:
             gaps.append("Whether the new test asks for the right thing: a model wrote it from the report.")
         if inputs := repeated_inputs(subject.cases, *(version.text for version in subject.versions)):
             gaps.append(f"Any input but the test's: the patch spells out {listed(inputs)}, and may fix only that.")
-        if not bench.settings.test_command:
+        if not context.settings.test_command:
             gaps.append("All that worked before: no `test_command` is set.")
         return [*gaps, "Whatever needs a network: the sandbox has none."]
 

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from pydantic import Field
 
+from budwood.base.values import Value
 from budwood.search.patch import Dropped
-from budwood.values import Value
 
 _LINE_END = r"\r\n|\r(?!\n)|(?<!\r)\n"
 _MAX_CHARACTERS = 20_000

@@ -8,24 +8,24 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import Field
 
-from budwood.artifacts.entry import Entry
+from budwood.base.errors import BudgetError, InputError
+from budwood.base.markdown import code, count, paragraphs
+from budwood.base.quoting import found_in
+from budwood.base.secrets.scan import find_secrets
+from budwood.base.values import Value
 from budwood.cases.model import Case, Origin
-from budwood.dojo.quoting import found_in
-from budwood.errors import BudgetError, InputError
+from budwood.catalog.entry import Entry
 from budwood.kinds.code.drafting import UnusableTestError, draft_case, nearest_tests, tests_folder
 from budwood.kinds.code.frameworks import command_for, failed_an_assertion, failed_inside, uses_pytest
 from budwood.kinds.code.hiding import hide
 from budwood.kinds.code.trials import asking, run_test
 from budwood.kinds.python_source import MAX_SOURCE_BYTES, last_name, parse
 from budwood.models.calls import OutOfBudget
-from budwood.pipeline.bench import Bench
-from budwood.reports.text import code, count, paragraphs
+from budwood.pipeline.context import RunContext
 from budwood.repository.tree import Tree, read_text
 from budwood.sandbox.testing import CommandResult
 from budwood.search.asking import ask_for
 from budwood.search.patch import Dropped
-from budwood.secret_scan import find_secrets
-from budwood.values import Value
 
 TRIES = 3
 _LEAST_INPUT_CHARACTERS = 5
@@ -57,16 +57,16 @@ class _Test(Value):
     test: str = Field(description="the whole test file, with no code fence")
 
 
-def reproduce(bench: Bench, entry: Entry, report: str, origin: Origin, unquotable: Sequence[str]) -> Case:
+def reproduce(context: RunContext, entry: Entry, report: str, origin: Origin, unquotable: Sequence[str]) -> Case:
     """Give a test that failed twice, or raise with what was wrong with each."""
-    version, tree = entry.usable_version(), bench.catalog.tree
-    hidden, ask = hide(tree, bench.settings, version.main).files, asking(bench, "writing a test for the report")
+    version, tree = entry.usable_version(), context.catalog.tree
+    hidden, ask = hide(tree, context.settings, version.main).files, asking(context, "writing a test for the report")
     instructions = _INSTRUCTIONS + _PRIVATE if unquotable else _INSTRUCTIONS
     inputs = {
         "path": version.main,
         "file": version.text.removeprefix("\ufeff"),
         "existing_tests": _sample(version.main, tree, hidden),
-        "how_it_is_run": _how_it_is_run(version.main, tree, bench.settings.test_command),
+        "how_it_is_run": _how_it_is_run(version.main, tree, context.settings.test_command),
         "report": report,
     }
     faults, tries = [], list[str]()
@@ -79,7 +79,7 @@ def reproduce(bench: Bench, entry: Entry, report: str, origin: Origin, unquotabl
             if found_in([test, written.name], unquotable) or find_secrets(f"{written.name}\n{test}"):
                 raise UnusableTestError("repeated what may not be published")
             for attempt in ("first", "second"):
-                result = run_test(bench, bench.base, hidden, case, attempt)
+                result = run_test(context, context.base, hidden, case, attempt)
                 output = result.output
                 _require_the_fault(result, version.main, report)
             return case

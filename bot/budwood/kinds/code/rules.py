@@ -6,17 +6,17 @@ from collections import Counter
 from pydantic import Field
 
 from budwood.artifacts.model import Version
-from budwood.errors import InputError
+from budwood.base.errors import InputError
+from budwood.base.markdown import count, listed
+from budwood.base.values import Value
 from budwood.gates.finding import Finding, finding_of
 from budwood.gates.text import SizeLimits, check_secrets
 from budwood.kinds.code.interface import interface_changes
 from budwood.kinds.code.patching import Replacement, patched
 from budwood.kinds.code.safety import count_checks, removed_checks
 from budwood.kinds.rules import Moves, Position, Rules
-from budwood.reports.text import count, listed
 from budwood.search.asking import ask_for
 from budwood.search.job import check_spelling
-from budwood.values import Value
 
 _KNOWS_OF_TESTS = re.compile(
     r"\b(?:unittest|pytest|PYTEST_\w+|conftest|_getframe|currentframe|_exit|atexit|sys\.modules|__builtins__)\b"

@@ -11,9 +11,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from budwood.base.markdown import code
 from budwood.kinds.code import signs
 from budwood.kinds.python_source import Function, assigned, last_name, parse
-from budwood.reports.text import code
 
 _ENDS_THE_BLOCK = ast.Return | ast.Raise | ast.Continue | ast.Break
 

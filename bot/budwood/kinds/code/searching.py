@@ -4,13 +4,13 @@ from collections import Counter
 
 from budwood.artifacts.changes import unified_diff
 from budwood.artifacts.model import Version
+from budwood.base.markdown import fenced, paragraphs
 from budwood.harnesses.outcome import Outcome
 from budwood.kinds.code.hiding import hide
 from budwood.kinds.code.rules import RULES
 from budwood.kinds.code.trials import asking, run_command, run_test
 from budwood.models.calls import OutOfBudget
-from budwood.pipeline.bench import Bench
-from budwood.reports.text import fenced, paragraphs
+from budwood.pipeline.context import RunContext
 from budwood.sandbox.limits import Limit
 from budwood.sandbox.testing import CommandResult
 from budwood.search.job import Drop, SearchJob, SearchResult, Stop
@@ -21,28 +21,30 @@ _OUTPUT_CHARACTERS = 8000
 _BUDGETS: tuple[Stop, ...] = ("tokens", "dollars", "minutes")
 
 
-def search_for_patch(bench: Bench, job: SearchJob) -> SearchResult:
+def search_for_patch(context: RunContext, job: SearchJob) -> SearchResult:
     """Stop at the first patch that passes the test and the part of the suite that may be seen."""
-    start, case, command = job.start or job.baseline, job.train[0], bench.settings.test_command
-    hidden = hide(bench.catalog.tree, bench.settings, start.main)
+    start, case, command = job.start or job.baseline, job.train[0], context.settings.test_command
+    hidden = hide(context.catalog.tree, context.settings, start.main)
     # A suite that cannot be run with a part cut out is hidden whole.
-    shows_suite = bool(command and hidden.tests and run_command(bench, bench.base, hidden.files, command, "").passed)
+    shows_suite = bool(
+        command and hidden.tests and run_command(context, context.base, hidden.files, command, "").passed
+    )
 
     def trial(version: Version) -> CommandResult:
         files = hidden.files | version.files
-        result = run_test(bench, bench.base, files, case)
+        result = run_test(context, context.base, files, case)
         if command and shows_suite and result.passed:
-            return run_command(bench, bench.base, {**files, **case.files}, command, "")
+            return run_command(context, context.base, {**files, **case.files}, command, "")
         return result
 
     def told(feedback: str) -> Attempted:
         return Attempted(case, Outcome(score=0, feedback=feedback))
 
-    proposer = Proposer(job, start, asking(bench, "looking for a patch"))
+    proposer = Proposer(job, start, asking(context, "looking for a patch"))
     failures = [told(_account("Now, the test", trial(start)))]
     best, halted = start, Counter[Limit]()
-    stop: Stop = "attempts" if bench.settings.code.attempts <= job.rollouts else "rollouts"
-    for _ in range(min(bench.settings.code.attempts, job.rollouts)):
+    stop: Stop = "attempts" if context.settings.code.attempts <= job.rollouts else "rollouts"
+    for _ in range(min(context.settings.code.attempts, job.rollouts)):
         dropped, refused = Counter(proposer.dropped), proposer.refused
         try:
             child = proposer.propose(start, failures, must_reflect=True)

@@ -2,23 +2,23 @@
 
 from collections.abc import Sequence
 
-from budwood.artifacts.catalog import Catalog, Entry
 from budwood.artifacts.model import Version
-from budwood.artifacts.parts import as_it_became, joined
+from budwood.base.markdown import count, listed
+from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.parts import as_it_became, joined
 from budwood.config.settings import Settings
 from budwood.gates.comparison import Comparison
-from budwood.gates.coverage import unexercised_sections
 from budwood.gates.finding import Finding
+from budwood.harnesses.coverage import unexercised_sections
 from budwood.kinds.kind import Kind
-from budwood.kinds.prompt.finding import find_prompts
+from budwood.kinds.prompt.discovery import find_prompts
 from budwood.kinds.prompt.sampling import likely_sample, sample_skills
 from budwood.kinds.prompt.sections import sections_of, whole_prompt
 from budwood.ledger.record import Result, Run
 from budwood.pipeline.assess import Subject
-from budwood.pipeline.bench import Bench
+from budwood.pipeline.context import RunContext
 from budwood.pipeline.measure import Runner
 from budwood.pipeline.neighbours import Neighbourhood
-from budwood.reports.text import count, listed
 
 
 class PromptKind(Kind):
@@ -48,24 +48,24 @@ class PromptKind(Kind):
     def likely_neighbours(self, catalog: Catalog, entry: Entry, settings: Settings) -> list[tuple[Entry, int]]:
         return likely_sample(catalog, whole_prompt(entry.usable_version()), settings)
 
-    def neighbourhood(self, bench: Bench, entry: Entry, changed: Entry | None) -> Neighbourhood:
-        return sample_skills(bench, whole_prompt(entry.usable_version()))
+    def neighbourhood(self, context: RunContext, entry: Entry, changed: Entry | None) -> Neighbourhood:
+        return sample_skills(context, whole_prompt(entry.usable_version()))
 
     def examine(
-        self, bench: Bench, subject: Subject, own: Comparison, head: str, runner: Runner
+        self, context: RunContext, subject: Subject, own: Comparison, head: str, runner: Runner
     ) -> tuple[Comparison, list[Comparison], list[Finding]]:
-        leans_on_skills = not subject.to_run and bool(self.neighbourhood(bench, subject.entry, None).measured)
+        leans_on_skills = not subject.to_run and bool(self.neighbourhood(context, subject.entry, None).measured)
         return own.model_copy(update={"needs_no_cases": leans_on_skills}), [], []
 
-    def gaps(self, bench: Bench, subject: Subject) -> list[str]:
+    def gaps(self, context: RunContext, subject: Subject) -> list[str]:
         ran, gaps = subject.to_run, []
-        skills = self.neighbourhood(bench, subject.entry, None).measured
+        skills = self.neighbourhood(context, subject.entry, None).measured
         old, new = (Version(main="", files={"": whole_prompt(version)}) for version in subject.versions)
         if not ran:
             gaps.append("What the prompt itself asks for: it has no cases of its own.")
         elif untouched := unexercised_sections(old, new, ran):
             gaps.append(f"Changed sections that share no word with any case (inferred): {listed(untouched)}.")
-        if skipped := [assertion.type for case in subject.cases for assertion in bench.harness.unmeasured(case)]:
+        if skipped := [assertion.type for case in subject.cases for assertion in context.harness.unmeasured(case)]:
             gaps.append(f"{count(len(skipped), 'assertion')} that cannot be run ({listed(sorted(set(skipped)))}).")
         if not any(case.refusal for case in (*ran, *(case for skill in skills for case in skill.cases))):
             gaps.append("Requests that should be refused: no case is marked `refusal`.")

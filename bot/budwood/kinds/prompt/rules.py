@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 
 from budwood.artifacts.markdown import leaves_fence_open
 from budwood.artifacts.model import Version
-from budwood.errors import InputError
+from budwood.base.errors import InputError
+from budwood.base.markdown import code, listed
 from budwood.gates.finding import Finding, finding_of
 from budwood.gates.text import SizeLimits, check_lost_sections, check_secrets
 from budwood.kinds.prompt.placeholders import placeholders_in
@@ -13,7 +14,6 @@ from budwood.kinds.prompt.sections import Section, read_sections, sections_of, w
 from budwood.kinds.python_source import computed_in
 from budwood.kinds.rules import Moves, Position, Rules
 from budwood.kinds.spots import around, with_value
-from budwood.reports.text import code, listed
 from budwood.search.asking import ask_for
 from budwood.search.job import check_spelling
 from budwood.search.patch import Dropped

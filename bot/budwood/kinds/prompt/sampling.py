@@ -1,33 +1,33 @@
 """Every skill runs under the prompt, so every skill is a neighbour. This chooses what the budget lets run."""
 
-from budwood.artifacts.catalog import Catalog, Entry
+from budwood.base.markdown import code, listed
+from budwood.base.values import digest
 from budwood.cases.model import Case
 from budwood.cases.splits import distinct
+from budwood.catalog.catalog import Catalog, Entry
 from budwood.config.settings import Settings
-from budwood.pipeline.bench import Bench
+from budwood.pipeline.context import RunContext
 from budwood.pipeline.neighbours import Neighbour, Neighbourhood
-from budwood.reports.text import code, listed
-from budwood.values import digest
 
 _FEWEST_A_SKILL = 5
 _NAMED = 20
 
 
-def sample_skills(bench: Bench, prompt: str) -> Neighbourhood:
+def sample_skills(context: RunContext, prompt: str) -> Neighbourhood:
     """Spread the allowance evenly. Critical cases, refusals among them, come on top and are never left out."""
     left_out: dict[str, list[str]] = {}
     usable: list[tuple[Entry, list[Case]]] = []
-    for entry in _shuffled(bench.catalog, prompt):
-        cases = [case for case in entry.cases if bench.harness.can_score(case)] if entry.is_usable else []
+    for entry in _shuffled(context.catalog, prompt):
+        cases = [case for case in entry.cases if context.harness.can_score(case)] if entry.is_usable else []
         if not cases:
             left_out.setdefault("that have no usable cases", []).append(entry.artifact.name)
-        elif bench.harness.runs_code(cases) and not bench.workshop.sandbox.runs_untrusted_code:
+        elif context.harness.runs_code(cases) and not context.environment.sandbox.runs_untrusted_code:
             left_out.setdefault("whose cases need a container", []).append(entry.artifact.name)
         else:
             usable.append((entry, cases))
-    found, partly, room = Neighbourhood(), [], _allowance(bench.settings)
+    found, partly, room = Neighbourhood(), [], _allowance(context.settings)
     for place, (entry, cases) in enumerate(usable):
-        share = _share(bench.settings, room, len(usable) - place)
+        share = _share(context.settings, room, len(usable) - place)
         keys = set(sorted({case.key for case in cases}, key=lambda key: digest(prompt, key))[:share])
         room -= len(keys)
         if chosen := [case for case in cases if case.critical or case.key in keys]:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from budwood.artifacts.markdown import sections
 from budwood.artifacts.model import Version
-from budwood.errors import InputError
+from budwood.base.errors import InputError
+from budwood.base.markdown import code
 from budwood.kinds.python_source import PythonSource
 from budwood.kinds.spots import Spot
-from budwood.reports.text import code
 
 _IDENTITY = re.compile(
     r"\b(?:identity|persona|personality|soul|voice|character|who (?:you are|i am|are you|am i)|about (?:you|me)"

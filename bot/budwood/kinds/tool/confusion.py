@@ -6,12 +6,12 @@ from statistics import fmean
 from typing import Literal
 
 from budwood.artifacts.model import JOINER
+from budwood.base.markdown import cell, code, paragraphs
+from budwood.base.numbers import percent
 from budwood.gates.comparison import Pair
-from budwood.kinds.tool.taking import NO_TOOL, by_expected_tool
+from budwood.kinds.tool.stolen_requests import NO_TOOL, by_expected_tool
 from budwood.ledger.record import Result
 from budwood.reports.evidence import shown_pairs
-from budwood.reports.numbers import percent
-from budwood.reports.text import cell, code, paragraphs
 
 Side = Literal["before", "after"]
 _MOST_ROWS, _MOST_RIVALS = 40, 3

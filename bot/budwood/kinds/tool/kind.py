@@ -2,27 +2,27 @@
 
 from collections.abc import Sequence
 
-from budwood.artifacts.catalog import Catalog, Entry
 from budwood.artifacts.model import Artifact
-from budwood.artifacts.parts import as_it_became, joined
+from budwood.base.errors import InputError
+from budwood.base.markdown import code, listed
+from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.parts import as_it_became, joined
 from budwood.config.settings import Settings
-from budwood.errors import InputError
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding
 from budwood.kinds.kind import Kind
 from budwood.kinds.tool.confusion import confusion
-from budwood.kinds.tool.finding import find_tools
+from budwood.kinds.tool.discovery import find_tools
 from budwood.kinds.tool.listing import edited, tools_of
-from budwood.kinds.tool.taking import NO_TOOL, by_expected_tool, check_taking
+from budwood.kinds.tool.stolen_requests import NO_TOOL, by_expected_tool, check_taking
 from budwood.ledger.record import Result, Run
 from budwood.pipeline.assess import Subject
-from budwood.pipeline.bench import Bench
+from budwood.pipeline.context import RunContext
 from budwood.pipeline.measure import Runner
 from budwood.pipeline.neighbours import Neighbourhood
 from budwood.pipeline.preflight import may_have_target
 from budwood.pipeline.request import EvolveRequest
 from budwood.reports import audit
-from budwood.reports.text import code, listed
 
 
 class ToolKind(Kind):
@@ -53,20 +53,20 @@ class ToolKind(Kind):
     def likely_neighbours(self, catalog: Catalog, entry: Entry, settings: Settings) -> list[tuple[Entry, int]]:
         return []
 
-    def require_can_start(self, bench: Bench, entry: Entry, request: EvolveRequest) -> None:
-        if not entry.cases and not request.lessons and not may_have_target(bench, entry, request):
+    def require_can_start(self, context: RunContext, entry: Entry, request: EvolveRequest) -> None:
+        if not entry.cases and not request.lessons and not may_have_target(context, entry, request):
             place = f"{entry.folder}/evals/evals.json".lstrip("/")
             raise InputError(
                 f"{code(entry.artifact.name)} has no cases.",
                 f"Put requests, each with its `expected_tool`, in {code(place)} (docs/tools.md).",
             )
 
-    def neighbourhood(self, bench: Bench, entry: Entry, changed: Entry | None) -> Neighbourhood:
+    def neighbourhood(self, context: RunContext, entry: Entry, changed: Entry | None) -> Neighbourhood:
         """The other tools' cases are among its own, so they need no run of their own."""
         return Neighbourhood()
 
     def examine(
-        self, bench: Bench, subject: Subject, own: Comparison, head: str, runner: Runner
+        self, context: RunContext, subject: Subject, own: Comparison, head: str, runner: Runner
     ) -> tuple[Comparison, list[Comparison], list[Finding]]:
         """Tools that are evolved together are each other's neighbours, so one's gain cannot hide another's fall."""
         before, after = subject.versions
@@ -74,7 +74,7 @@ class ToolKind(Kind):
             return own, [], []
         paths = {
             entry.artifact.name: entry.artifact.path
-            for entry in bench.catalog.of_kind("tool")
+            for entry in context.catalog.of_kind("tool")
             if entry.artifact.family == own.artifact.family
         }
         neighbours = [
@@ -88,7 +88,7 @@ class ToolKind(Kind):
         ]
         return own, neighbours, [check_taking(own, subject.to_run, edited(before, after), runner)]
 
-    def gaps(self, bench: Bench, subject: Subject) -> list[str]:
+    def gaps(self, context: RunContext, subject: Subject) -> list[str]:
         expected = {case.expected_tool for case in subject.to_run}
         gaps = ["Whether a description is true, and whether arguments are filled in well: no tool was run."]
         if untried := [name for name in tools_of(subject.versions[1]) if name not in expected]:

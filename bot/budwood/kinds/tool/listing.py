@@ -5,7 +5,7 @@ import functools
 from collections.abc import Iterable, Mapping
 
 from budwood.artifacts.model import Version
-from budwood.errors import InputError
+from budwood.base.errors import InputError
 from budwood.kinds.spots import with_value
 from budwood.kinds.tool.documents import read_json, read_yaml
 from budwood.kinds.tool.model import ITSELF, Declared

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from budwood.artifacts.model import Version
+from budwood.base.values import Value
 from budwood.kinds.rules import Position
 from budwood.kinds.tool.listing import as_text, described, tools_of
 from budwood.kinds.tool.model import ITSELF
@@ -13,7 +14,6 @@ from budwood.search.asking import ask_for
 from budwood.search.patch import Dropped, required
 from budwood.search.reflection import REASON, briefing
 from budwood.search.scoreboard import Attempted
-from budwood.values import Value
 
 MOST_CHARACTERS, MOST_FOR_A_PARAMETER = 500, 200
 SMALL_FIX_CHARACTERS = 200

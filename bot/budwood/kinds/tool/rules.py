@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 from budwood.artifacts.changes import changed_files
 from budwood.artifacts.model import Version
+from budwood.base.errors import InputError
+from budwood.base.markdown import code, listed
 from budwood.cases.model import Case
-from budwood.errors import InputError
 from budwood.gates.finding import Finding, finding_of
 from budwood.gates.text import SizeLimits, check_secrets
 from budwood.kinds.python_source import computed_in
@@ -20,7 +21,6 @@ from budwood.kinds.tool.moves import (
     redescribe,
     with_examples,
 )
-from budwood.reports.text import code, listed
 from budwood.search.job import LEAST_VALIDATION_CASES, MINIBATCH_CASES, check_spelling
 from budwood.search.patch import required
 from budwood.search.scoreboard import Attempted

@@ -1,0 +1,101 @@
+"""Cases made from traces that may not be quoted. They are kept outside git, and a run's record only counts them."""
+
+import json
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Protocol
+
+from budwood.base.markdown import code, count
+from budwood.base.quoting import found_in, marks_of
+from budwood.base.values import Value
+from budwood.cases.model import Case
+from budwood.ledger.record import Run
+
+LEFT_OUT = "The details are left out, since they may quote a trace."
+
+
+class Vault(Protocol):
+    def keep(self, run: str, cases: Mapping[str, Case]) -> None:
+        """Keep a proposal's cases, given by the session that each was made from."""
+
+    def cases(self, run: str) -> dict[str, Case]:
+        """Give those that are still kept."""
+
+
+class _Kept(Value):
+    format: int = 1
+    cases: dict[str, Case]
+
+
+class FolderVault:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def keep(self, run: str, cases: Mapping[str, Case]) -> None:
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._file(run).write_bytes(_Kept(cases=dict(cases)).model_dump_json().encode())
+
+    def cases(self, run: str) -> dict[str, Case]:
+        """A file that is gone or damaged holds none, and the report says that they are missing."""
+        try:
+            return _Kept.model_validate_json(self._file(run).read_bytes()).cases
+        except (OSError, ValueError):
+            return {}
+
+    def _file(self, run: str) -> Path:
+        return self._folder / f"{Path(run).name}.json"
+
+
+class Withheld:
+    """All that one run has in hand and may not publish."""
+
+    def __init__(self, vault: Vault) -> None:
+        self.vault = vault
+        self.notes: list[str] = []
+        self._keys: set[str] = set()
+        self._marks: set[str] = set()
+
+    def add(self, cases: Iterable[Case], texts: Iterable[str]) -> None:
+        """`texts` are the traces' own words, from which the cases were made."""
+        self._keys.update(case.key for case in cases)
+        self._marks |= marks_of(texts)
+
+    def holds(self, case: Case) -> bool:
+        return case.origin == "trace" and case.key in self._keys
+
+    def without(self, cases: Iterable[Case]) -> tuple[Case, ...]:
+        return tuple(case for case in cases if not self.holds(case))
+
+    def keep(self, run: str, by_session: Mapping[str, Case], as_run: Iterable[Case]) -> int:
+        """Put a proposal's withheld cases in the vault, each with the split that it ran in. Give their number."""
+        ran = {case.key: case for case in as_run if self.holds(case)}
+        if kept := {session: ran[case.key] for session, case in by_session.items() if case.key in ran}:
+            self.vault.keep(run, kept)
+        return len(kept)
+
+    def is_quoted_in(self, text: str) -> bool:
+        return bool(found_in([text], self._marks))
+
+    def marks(self, shown: Iterable[str], public: Iterable[str]) -> tuple[str, ...]:
+        """Give what an edit may not say: the marks that a search is shown and that are not public already."""
+        marks = found_in(shown, self._marks)
+        return tuple(sorted(marks - found_in(public, marks)))
+
+    def cases_of(self, proposal: Run) -> tuple[Case, ...]:
+        """Give all of a proposal's cases that can still be had, and note any that cannot."""
+        wanted = proposal.growth.withheld
+        kept = list(self.vault.cases(proposal.id).values()) if wanted else []
+        self.add(kept, texts_of(kept))
+        note = (
+            f"Of the {count(wanted, 'case')} that run {code(proposal.id)} made from traces, {wanted - len(kept)} "
+            "could not be run. They are kept outside git, by whoever made that run, until their traces expire."
+        )
+        if len(kept) < wanted and note not in self.notes:
+            self.notes.append(note)
+        return (*proposal.cases, *kept)
+
+
+def texts_of(cases: Collection[Case]) -> list[str]:
+    checks = (check.value for case in cases for check in case.assertions)
+    values = [value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in checks]
+    return [*values, *(text for case in cases for text in (case.prompt, case.expected_output, *case.corrections))]

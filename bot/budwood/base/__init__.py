@@ -1,0 +1,1 @@
+"""What every other package uses: errors, values, secrets, Markdown, numbers and words."""

@@ -1,0 +1,1 @@
+"""What a repository holds: its artifacts, their cases, and what is wrong with them."""

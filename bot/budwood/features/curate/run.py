@@ -1,0 +1,57 @@
+"""From a plan to a proposal. A skill is archived in the same commit that holds its replacement, or not at all."""
+
+from budwood.artifacts.model import Artifact
+from budwood.cases.model import Case
+from budwood.catalog.case_files import with_cases
+from budwood.catalog.catalog import Entry
+from budwood.features.curate.absorbing import absorb
+from budwood.features.curate.survey import Plan
+from budwood.features.writes.shelf import archive
+from budwood.ledger.record import Run
+from budwood.pipeline.authored import Candidate, screen
+from budwood.pipeline.authoring import Author
+from budwood.pipeline.environment import Environment
+from budwood.repository.draft import Draft
+
+
+def curate(environment: Environment, plan: Plan, base: str = "HEAD", unattended: bool = False) -> Run:
+    return _Curator(plan, unattended).run(environment, base)
+
+
+class _Curator(Author):
+    action = "curate"
+
+    def __init__(self, plan: Plan, unattended: bool) -> None:
+        super().__init__(Artifact(name="", path=plan.into or plan.archive), unattended=unattended)
+        self.plan = plan
+        self.notes.append(plan.reason)
+
+    def write(self) -> Candidate:
+        context, plan = self.context, self.plan
+        going, keeper = context.catalog.find(plan.archive), context.catalog.find(plan.into or plan.archive)
+        self.intend(artifact=keeper.artifact, archived=plan.archive)
+        self.require_no_proposal(plan.archive, plan.into)
+        draft, subject = Draft(context.repository, context.base), f"Archive {going.artifact.name}"
+        if plan.into:
+            subject = f"Merge {going.artifact.name} into {keeper.artifact.name}"
+            absorb(draft, keeper, going)
+            known = {case.key for case in keeper.cases}
+            if carried := [case for case in going.cases if case.key not in known and _is_plain(case)]:
+                draft.put(*with_cases(context.catalog.tree, keeper, carried))
+        archive(draft, context.catalog, context.settings, going, context.time)
+        bare = Candidate(self.commit(draft, subject), self.intent)
+        if not plan.into or screen(context, bare).verdict != "unproven":
+            return bare
+        self.intend(archived_cases=tuple(self._tasks(going)))
+        return Candidate(bare.head, self.intent, self._tasks(keeper))
+
+    def _tasks(self, entry: Entry) -> list[Case]:
+        """Give a skill's own cases, or have some written from its text as it was."""
+        own = [case for case in entry.cases if self.context.harness.can_score(case)]
+        cases = own or self.starter_cases(entry.usable_version().text, [])
+        return [case for case in cases if case.should_trigger is None]
+
+
+def _is_plain(case: Case) -> bool:
+    """Any other stays in the archive, with the files that it needs."""
+    return not (case.files or case.neighbour or case.should_trigger is False) and case.pass_mark is None and case.trims

@@ -1,0 +1,42 @@
+"""Hermes Agent's authoring standards, and whether a folder of skills is held to them."""
+
+import posixpath
+import re
+
+from budwood.artifacts.skill import parse_skill
+from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.places import root_of, skills_in
+
+DESCRIPTION_CHARACTERS = 60
+MOST_LINES = 200
+SECTIONS = ("When to Use", "Prerequisites", "How to Run", "Quick Reference", "Procedure", "Pitfalls", "Verification")
+SALES_WORDS = re.compile(r"\b(?:powerful|comprehensive|seamless|advanced|robust|effortless|ultimate)(?:ly)?\b", re.I)
+TOOLS = ("read_file", "search_files", "patch", "write_file", "web_extract", "terminal")
+STANDARDS = f"""\
+This repository belongs to Hermes Agent, whose standards come before the style of any sample:
+- The description is one sentence of at most {DESCRIPTION_CHARACTERS} characters, with a full stop, that says what the \
+skill can do. It has no sales adjective and does not repeat the name.
+- A new skill's front matter also has `version: 0.1.0`, `author: Hermes`, and a few capitalised `metadata.hermes.tags`.
+- The body opens with `# Title` and two or three sentences. Its `##` headings come in this order: \
+{", ".join(SECTIONS)}. Any but Procedure may go if it would be empty. Verification is one check.
+- Aim for 100 lines. The most is {MOST_LINES}.
+- In prose, name Hermes's tools ({", ".join(TOOLS)}) in place of the shell utilities that they wrap."""
+
+_ONLY_HERMES_WRITES = (".bundled_manifest", ".hub/lock.json")
+"""`.usage.json` is not among them, because budwood writes it too, in any repository."""
+
+
+def is_hermes(catalog: Catalog, root: str) -> bool:
+    """Tell whether a folder of skills is in a Hermes home, or most of its skills are written to Hermes's standards."""
+    if ".hermes" in root.split("/"):
+        return True
+    if any(posixpath.join(root, name) in catalog.tree.paths for name in _ONLY_HERMES_WRITES):
+        return True
+    skills = [entry for entry in skills_in(catalog) if entry.description and root_of(entry.folder) == root]
+    return 2 * sum(map(_is_written_for_hermes, skills)) > len(skills)
+
+
+def _is_written_for_hermes(entry: Entry) -> bool:
+    """A skill that is published for many agents may have Hermes's metadata too, but keeps its long description."""
+    metadata = parse_skill(entry.version.text).fields.get("metadata") if entry.version else None
+    return isinstance(metadata, dict) and "hermes" in metadata and len(entry.description) <= DESCRIPTION_CHARACTERS

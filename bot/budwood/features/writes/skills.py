@@ -1,0 +1,119 @@
+"""Carrying out `skill_manage` on a draft. No path leaves the skill's folder."""
+
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from budwood.artifacts.discovery import is_skill_file
+from budwood.artifacts.skill import parse_skill
+from budwood.base.errors import InputError
+from budwood.base.markdown import code, listed
+from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.places import skills_in, usual_root
+from budwood.config.settings import Settings
+from budwood.features.writes.operations import Operation, SkillOperation, required
+from budwood.features.writes.patching import patched
+from budwood.features.writes.shelf import archive, find_skill
+from budwood.repository.draft import Draft
+from budwood.repository.tree import Tree, read_text
+
+MAX_CHARACTERS = 100_000
+_FOLDERS = ("references", "templates", "scripts", "assets")
+_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
+_PART = re.compile(r"\w[\w .,+=@()-]{0,120}(?<![ .])")
+
+
+def apply_to_skill(draft: Draft, operation: SkillOperation, settings: Settings, home: str, now: datetime) -> None:
+    catalog = Catalog(draft)
+    if operation.action == "create":
+        _create(draft, catalog, operation, home)
+        return
+    entry = find_skill(catalog, operation.name, home)
+    if operation.action == "delete":
+        if operation.absorbed_into and not _other_skill(catalog, entry, operation.absorbed_into):
+            raise InputError(
+                f"No other skill is named {code(operation.absorbed_into)}, so nothing was archived.",
+                "Write the skill that takes over the content, and have it approved, first.",
+            )
+        archive(draft, catalog, settings, entry, now)
+        return
+    if _is_rewrite(operation):
+        _put(draft, entry.artifact.path, required(operation, "content"))
+        return
+    is_patch = operation.action == "patch"
+    path = path_in(entry, (operation.file_path or "SKILL.md") if is_patch else required(operation, "file_path"))
+    if path in draft.links and path not in entry.paths:
+        raise InputError(f"{code(path)} is a link to a file that is not the skill's.", "Change it by hand.")
+    if operation.action == "write_file":
+        _put(draft, path, required(operation, "file_content"))
+    elif path not in draft.paths:
+        raise InputError(f"There is no file {code(path)}.", "`skill_view` lists the skill's files.")
+    elif is_patch:
+        _put(draft, path, patched(path, read_text(draft, path), operation))
+    elif path == entry.artifact.path:
+        raise InputError("A skill cannot do without its `SKILL.md`.", "Use `delete`, which archives the skill.")
+    else:
+        draft.put(path, None)
+
+
+def require_as_viewed(tree: Tree, operations: Sequence[Operation], viewed: Mapping[str, bytes]) -> None:
+    """A whole file that is written from an old reading would undo whatever has been written since."""
+    stale = {path for path, data in viewed.items() if path in tree.paths and tree.read(path) != data}
+    for operation in (each for each in operations if stale and isinstance(each, SkillOperation)):
+        is_whole = _is_rewrite(operation) or operation.action in ("write_file", "remove_file")
+        if is_whole and (catalog := Catalog(tree)).matching(operation.name):
+            relative = "SKILL.md" if _is_rewrite(operation) else required(operation, "file_path")
+            if (path := path_in(find_skill(catalog, operation.name), relative)) in stale:
+                raise InputError(
+                    f"{code(path)} has changed since you read it, so nothing was written.",
+                    "Read it again with `skill_view`, or use `patch`.",
+                )
+
+
+def _is_rewrite(operation: SkillOperation) -> bool:
+    is_whole_patch = operation.action == "patch" and operation.old_string is None and bool(operation.content)
+    return operation.action == "edit" or is_whole_patch
+
+
+def path_in(entry: Entry, relative: str) -> str:
+    """Give the path from the root of a file that an agent may write. Its cases are not among those."""
+    parts = relative.removeprefix("./").split("/")
+    if len(parts) == 1 and is_skill_file(parts[0]):
+        return entry.artifact.path
+    if len(parts) < 2 or parts[0] not in _FOLDERS or not all(map(_PART.fullmatch, parts)) or is_skill_file(relative):
+        raise InputError(
+            f"{code(relative)} is not a file of the skill's.",
+            f"Give `SKILL.md`, or a path inside {listed(_FOLDERS)}, with `/` between its parts and no `..`.",
+        )
+    return posixpath.join(entry.folder, *parts)
+
+
+def _create(draft: Draft, catalog: Catalog, operation: SkillOperation, home: str) -> None:
+    name, content = operation.name, required(operation, "content")
+    for word in (name, operation.category) if operation.category else (name,):
+        if not _NAME.fullmatch(word):
+            raise InputError(f"{code(word)} is not a valid name.", "Use up to 64 of `a-z`, `0-9`, `.`, `_` and `-`.")
+    root = posixpath.join(home, "skills") if home else usual_root(catalog)
+    folder = posixpath.join(root, operation.category or "", name)
+    others = [e for e in skills_in(catalog) if e.artifact.name.casefold() == name and e.folder.startswith(home)]
+    if others or draft.under(folder):
+        where = others[0].artifact.path if others else folder
+        raise InputError(f"{code(name)} already exists, at {code(where)}.", "Use `patch` to change it.")
+    if outer := next((e for e in skills_in(catalog) if e.folder and folder.startswith(f"{e.folder}/")), None):
+        raise InputError(f"{code(folder)} is inside the skill {code(outer.artifact.name)}.", "Give another category.")
+    if (given := parse_skill(content).name) != name:
+        raise InputError(
+            f"The front matter's `name` is {code(given) if given else 'missing'}.", f"Make it {code(name)}."
+        )
+    _put(draft, f"{folder}/SKILL.md", content)
+
+
+def _other_skill(catalog: Catalog, entry: Entry, name: str) -> bool:
+    return any(other is not entry and other.artifact.kind == "skill" for other in catalog.matching(name))
+
+
+def _put(draft: Draft, path: str, text: str) -> None:
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"The file would have {len(text):,} characters; the limit is {MAX_CHARACTERS:,}.", "Split it.")
+    draft.put(path, text.encode(errors="replace"))

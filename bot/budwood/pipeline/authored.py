@@ -1,0 +1,219 @@
+"""Gating and measuring a change that was written outright: a learned skill, a dream, a merge or an archiving.
+
+It reads two commits and the change's `Intent`, so a proposal is examined again just as it was the first time.
+"""
+
+import posixpath
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from budwood.artifacts.model import Version
+from budwood.base.errors import BudgetError, InputError, ProviderError, SandboxError
+from budwood.base.markdown import code, listed
+from budwood.cases.model import Case
+from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.memory_files import read_memory
+from budwood.catalog.places import root_of
+from budwood.features.learn.hermes import is_hermes
+from budwood.features.writes.run import judge
+from budwood.gates import memory as memory_gates
+from budwood.gates.authoring import check_lasting, check_standards, check_triggers
+from budwood.gates.comparison import Comparison, change_in
+from budwood.gates.finding import Finding
+from budwood.gates.text import SizeLimits, check_text
+from budwood.gates.writes import files_in
+from budwood.ledger.past import Past
+from budwood.ledger.record import Intent, Result, Run
+from budwood.pipeline.assess import Subject, assess, describe_edit
+from budwood.pipeline.benchmarks import check_benchmarks
+from budwood.pipeline.context import RunContext
+from budwood.pipeline.judge import check_judge
+from budwood.pipeline.measure import Sides, measure
+from budwood.pipeline.testing import check_tests
+from budwood.pipeline.triggers import measure_triggers
+from budwood.repository.git import Repository
+from budwood.repository.listing import Listing
+from budwood.repository.tree import Tree
+
+_WHOLE = SizeLimits(growth_characters=SizeLimits().characters)
+"""For a skill that is new, or that takes in another."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    head: str
+    intent: Intent
+    cases: Sequence[Case] = ()
+    reported: str = ""
+    look: int = 0
+
+
+def fingerprints(repository: Repository, base: str, head: str, intent: Intent) -> tuple[str, str]:
+    """Give the hashes, before and after, of all that a change's numbers depend on."""
+    return _fingerprint(repository.tree(base), intent), _fingerprint(repository.tree(head), intent)
+
+
+def screen(context: RunContext, candidate: Candidate) -> Result:
+    """Apply the gates that need no model, so that nothing is spent on a change that fails one."""
+    intent, tree = candidate.intent, context.repository.tree(candidate.head)
+    result = judge(context.repository, context.base, candidate.head, intent.artifact)
+    findings = [*intent.provenance, *result.findings]
+    edit = result.edit
+    if edit and result.verdict != "rejected" and intent.archived != intent.artifact.path:
+        old, new = (_entry(context, each, intent).usable_version() for each in (context.catalog.tree, tree))
+        is_memory = intent.artifact.kind == "memory"
+        findings += _on_memory(context, tree, candidate) if is_memory else _on_skill(context, old, new, intent)
+        edit = edit if intent.archived else describe_edit(old, new)
+    is_rejected = any(finding.outcome == "fail" for finding in findings)
+    return Result(
+        artifact=intent.artifact,
+        verdict="rejected" if is_rejected else "unproven" if edit else "no_gain",
+        edit=edit,
+        hashes=fingerprints(context.repository, context.base, candidate.head, intent),
+        findings=tuple(findings),
+        gaps=result.gaps,
+    )
+
+
+def examine(context: RunContext, candidate: Candidate, attempt: str = "") -> Result:
+    intent, screened = candidate.intent, screen(context, candidate)
+    if screened.verdict != "unproven":
+        return screened
+    if intent.archived == intent.artifact.path:
+        tests = [check_tests(context, candidate.head, attempt), *check_benchmarks(context, candidate.head, attempt)]
+        verdict = "rejected" if any(finding.outcome == "fail" for finding in tests) else "unproven"
+        return screened.model_copy(update={"verdict": verdict, "findings": (*screened.findings, *tests)})
+    old, new = (
+        _entry(context, tree, intent) for tree in (context.catalog.tree, context.repository.tree(candidate.head))
+    )
+    findings, comparisons = list(screened.findings), _on_absorbed(context, new, intent, attempt)
+    gaps: list[str] = []
+    if intent.artifact.kind == "skill" and not old.usable_version().text:
+        comparisons, gaps = measure_triggers(context, new, attempt)
+        findings.append(check_triggers(comparisons))
+    to_run = [case for case in candidate.cases if context.harness.can_score(case)]
+    judged = [case for case in to_run if context.harness.is_judged(case)]
+    subject = Subject(
+        old,
+        new,
+        candidate.cases,
+        to_run,
+        candidate.look,
+        candidate.reported,
+        findings=findings,
+        comparisons=comparisons,
+    )
+    [result] = assess(context, [subject], candidate.head, check_judge(context, judged) if judged else None, attempt)
+    gaps = [*_own_gaps(intent), *gaps, *(gap for gap in result.gaps if _applies(gap, intent))]
+    kept = tuple(
+        finding for finding in result.findings if intent.archived or not _is_summed_up(finding, result, comparisons)
+    )
+    facts = {"edit": screened.edit, "hashes": screened.hashes, "gaps": tuple(gaps), "findings": kept}
+    return result.model_copy(update=facts | ({"verdict": "unproven"} if _is_harmless_tidying(result, intent) else {}))
+
+
+def examine_again(context: RunContext, head: str, proposal: Run, attempt: str) -> Result:
+    """Measure a proposal as it would merge now, or as it landed."""
+    assert proposal.intent
+    intent, first = proposal.intent, proposal.results[0]
+    if first.hashes and _fingerprint(context.repository.tree(head), intent) != first.hashes[1]:
+        reason = "The text has been edited since, and the sources were not kept."
+        lapsed = (f.model_copy(update={"outcome": "not_run", "reason": reason}) for f in intent.provenance)
+        intent = intent.model_copy(update={"provenance": tuple(lapsed)})
+    # Measuring again until chance gives a gain is one more look, unless the gain was already shown.
+    is_settled = not first.look or (first.verdict == "improved" and intent == proposal.intent)
+    look = first.look if is_settled else Past(context.ledger, intent.artifact).looks(proposal.cases) + 1
+    try:
+        result = examine(context, Candidate(head, intent, proposal.cases, proposal.growth.reported, look), attempt)
+    except (BudgetError, InputError, ProviderError, SandboxError) as error:
+        result = Result(artifact=intent.artifact, verdict="errored", error=str(error))
+    return result.model_copy(update={"proposal": proposal.id})
+
+
+def _entry(context: RunContext, tree: Tree, intent: Intent) -> Entry:
+    """A skill that does not exist is measured as what an agent has without it."""
+    artifact = intent.artifact
+    if artifact.kind == "memory":
+        return Entry(artifact, read_memory(tree, context.settings, artifact.path).version)
+    catalog = context.catalog if tree is context.catalog.tree else Catalog(tree)
+    return catalog.at(artifact.path) or Entry(artifact, Version(main=artifact.path, files={artifact.path: ""}))
+
+
+def _fingerprint(tree: Tree, intent: Intent) -> str:
+    path = intent.artifact.path
+    if intent.archived:
+        listing = Listing(tree.paths)
+        return files_in(
+            tree, [path, *listing.under(posixpath.dirname(intent.archived)), *listing.under(posixpath.dirname(path))]
+        ).hash
+    entry = Catalog(tree).at(path) if intent.artifact.kind == "skill" else None
+    return entry.version.hash if entry and entry.version else files_in(tree, [path]).hash
+
+
+def _on_skill(context: RunContext, old: Version, new: Version, intent: Intent) -> list[Finding]:
+    if not new.text:
+        return [Finding(gate="structure", outcome="fail", reason=f"{code(intent.artifact.path)} is not in the change.")]
+    limits = _WHOLE if intent.archived or not old.text else SizeLimits()
+    findings = [f for f in check_text(old, new, limits) if f.gate == "size" or (old.text and f.gate == "lost sections")]
+    if intent.archived:
+        return findings
+    standards = check_standards(old.text, new.text, is_hermes(context.catalog, root_of(posixpath.dirname(new.main))))
+    return [standards, check_lasting("\n\n".join(old.files.values()), "\n\n".join(new.files.values())), *findings]
+
+
+def _on_memory(context: RunContext, tree: Tree, candidate: Candidate) -> list[Finding]:
+    intent = candidate.intent
+    old, new = (
+        read_memory(each, context.settings, intent.artifact.path).memory for each in (context.catalog.tree, tree)
+    )
+    facts = [change.new for change in intent.entries if change.kind in ("promoted", "superseded") and change.new]
+    return [
+        memory_gates.check_identity(old, new),
+        memory_gates.check_length(old, new, facts),
+        memory_gates.check_sensitive(old, new),
+        memory_gates.check_removals(old, new, [change.old for change in intent.entries]),
+        memory_gates.check_answers(old, new, candidate.cases),
+        check_lasting(old.text, new.text),
+    ]
+
+
+def _on_absorbed(context: RunContext, keeper: Entry, intent: Intent, attempt: str) -> list[Comparison]:
+    """The merged skill must do the archived one's work as well as that did."""
+    absorbed, cases = context.catalog.at(intent.archived), intent.archived_cases
+    if absorbed is None:
+        return []
+    sides = Sides(context, absorbed.artifact, absorbed.usable_version(), keeper.usable_version(), attempt)
+    judged = {case.key for case in cases if context.harness.is_judged(case)}
+    found = measure(absorbed.artifact, cases, judged, context.settings.repeats, sides)
+    return [found.model_copy(update={"relation": f"{code(keeper.artifact.name)} takes its place"})]
+
+
+def _is_summed_up(finding: Finding, result: Result, triggers: list[Comparison]) -> bool:
+    """The triggers gate speaks for each skill that was only offered its requests, unless something failed."""
+    offered = {each.artifact.path for each in triggers} - {
+        n.artifact.path for n in result.neighbours if n not in triggers
+    }
+    return finding.outcome == "pass" and finding.subject in offered
+
+
+def _is_harmless_tidying(result: Result, intent: Intent) -> bool:
+    """A dream or a merge is worth proposing with no gain, so long as no score fell. It claims none."""
+    is_tidying = intent.archived or (intent.artifact.kind == "memory" and not intent.lesson)
+    changes = [change_in(each.pairs) for each in (result.own, *result.neighbours) if each]
+    return bool(is_tidying) and result.verdict == "no_gain" and all(change and change.size >= 0 for change in changes)
+
+
+def _own_gaps(intent: Intent) -> list[str]:
+    if intent.archived:
+        return [f"Whether requests for the archived skill now reach {code(intent.artifact.name)}."]
+    if intent.artifact.kind == "skill":
+        return ["Whether it is right: its cases were written from its text, and none of its commands was run."]
+    superseded = listed(change.old for change in intent.entries if change.kind == "superseded")
+    outdated = [f"Whether these are really outdated, as a model judged: {superseded}."] if superseded else []
+    helps = "Whether it helps with any task: a new entry's case only asks for what that entry says."
+    return ["Whether the new entries are true, and any question that was not asked.", helps, *outdated]
+
+
+def _applies(gap: str, intent: Intent) -> bool:
+    """A memory is always loaded, so no agent has to pick it."""
+    return intent.artifact.kind == "skill" or "this skill" not in gap

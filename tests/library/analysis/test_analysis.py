@@ -1,0 +1,152 @@
+import time
+
+import pytest
+
+from budwood.analysis.analyze import analyze
+from budwood.analysis.before_after import compare_around, visits_in
+from budwood.analysis.evidence import evidence_for
+from budwood.analysis.findings import KnownSkill
+from budwood.reports.analysis import analysis_report
+from budwood.reports.field import field_report
+from support.traces import CORRECTION, REQUEST, TIME, agent, call, session, user, with_skill
+
+DEPLOY = KnownSkill(name="deploy", description="Release a service.")
+CONTAINERS = KnownSkill(name="containers", description="Build and run images.")
+NO_FILE, EXPIRED = "Error: no such file", "Error: 401, the API key has expired"
+
+
+def advice(sessions, skills=(DEPLOY,)):
+    return [(each.key, each.action) for each in analyze(sessions, skills).weaknesses]
+
+
+def kinds(*steps):
+    return [each.kind for each in analyze([session(*steps)]).correction_kinds]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("No problem, thanks", []),
+        ("nothing wrong with that", []),
+        ("stop the container", []),
+        ("If that doesn't work, use the mirror instead.", []),
+        ('Make the label say "that\'s wrong"', []),
+        ("My bad, use port 81 instead", []),
+        ("I have an old script. It doesn't work on Linux.", []),
+        ("Translate this: you forgot your keys", []),
+        ("You only need the first file", []),
+        ("Can you spot a mistake?", []),
+        ("Still, let's ship it", []),
+        ("Traceback (most recent call last):", []),
+        ("I tried that but it doesnt work", ["did_not_work"]),
+        ("Nice, but the script you wrote throws an error", ["did_not_work"]),
+        (CORRECTION, ["redirected"]),
+        ("Undo that.", ["undo"]),
+        ("That’s not what I asked for", ["misunderstood"]),
+        ("I didnt ask you to push", ["overreach"]),
+        ("You forgot the changelog", ["omission"]),
+        ("STILL FAILING", ["did_not_work"]),
+        ("Wrong file.", ["wrong"]),
+    ],
+)
+def test_only_a_turn_that_faults_the_agent_is_a_correction(text, expected):
+    assert kinds(user(REQUEST), agent(), user(text)) == expected
+
+
+def test_an_opening_request_or_an_answer_to_a_question_corrects_nothing():
+    assert kinds(user(CORRECTION)) == []
+    assert kinds(user(REQUEST), agent("Shall I use production?"), user(CORRECTION)) == []
+    assert kinds(user(REQUEST), agent("It is on production. Anything else?"), user(CORRECTION)) == ["redirected"]
+
+
+def test_a_retry_loop_takes_repeats_after_a_failure_within_one_session():
+    def loops(*sessions):
+        return [(each.tool, each.longest) for each in analyze(sessions).retry_loops]
+
+    assert loops(session(*(call(arguments=name) for name in "abc"))) == []
+    assert loops(session(*[call(arguments="poll")] * 5)) == []
+    assert loops(session(*(call(NO_FILE, name, at=TIME) for name in "abc"))) == []
+    assert loops(*(session(call(NO_FILE, "make")) for _ in range(3))) == []
+    assert loops(session(*[call(NO_FILE, "make")] * 3, call(arguments="make"))) == [("terminal", 4)]
+
+
+def test_a_week_without_calls_has_no_data_rather_than_full_marks():
+    quiet = analyze([session(call()), session(user("Hello"), agent(), at=time.time())], days=7)
+
+    assert (quiet.sessions, quiet.success) == (1, None)
+    assert "tool success has no data" in analysis_report(quiet, quote_traces=True)
+    assert analysis_report(analyze([], [DEPLOY], days=7), quote_traces=True).startswith("**No data")
+
+
+def test_an_expired_key_goes_to_a_person_and_a_covered_subject_is_no_gap():
+    failing = [with_skill("deploy", call(EXPIRED), agent(), user("That didn't work")) for _ in range(10)]
+    asking = [session(user(f"Restart the Docker daemon on {host}"), agent()) for host in ("alpha", "beta", "gamma")]
+    analysis = analyze(failing + asking, [DEPLOY, CONTAINERS])
+
+    assert advice(failing + asking, [DEPLOY, CONTAINERS]) == [
+        ("corrections:did_not_work", "person"),
+        ("setup:credentials", "person"),
+    ]
+    assert (analysis.setup_faults, analysis.skills[0].blocked, analysis.skills[0].success) == (10, 10, None)
+    assert analysis.unused_skills == ("containers",)
+    assert [action for _, action in advice(asking)] == ["gap"]
+
+
+def test_a_declined_call_is_not_the_skills_failure():
+    analysis = analyze([with_skill("deploy", call("User rejected the call")) for _ in range(3)], [DEPLOY])
+
+    assert (analysis.rejected_tool_calls, analysis.skills[0].success, analysis.weaknesses) == (3, 1, ())
+
+
+def test_one_cause_calls_for_a_patch_and_scattered_ones_for_a_search():
+    alike = [with_skill("deploy", call(NO_FILE)) for _ in range(2)]
+    scattered = [with_skill("deploy", call(error)) for error in (NO_FILE, "SyntaxError: x", "Error: timed out")]
+
+    assert advice(alike[:1]) == []
+    assert advice(alike) == [("skill:deploy", "patch")]
+    assert advice(scattered) == [("skill:deploy", "evolve")]
+    assert advice(alike, [KnownSkill(name="deploy", changeable=False)]) == [("skill:deploy", "person")]
+
+
+def test_a_skill_is_not_blamed_once_the_user_has_moved_on():
+    later = [agent(), user("Now translate the manual into French"), call(NO_FILE)]
+
+    assert analyze([with_skill("deploy", *later)]).skills[0].success == 1
+
+
+def test_every_finding_cites_its_sessions():
+    bad = [with_skill("deploy", *[call(NO_FILE)] * 3, agent(), user(CORRECTION)) for _ in range(2)]
+    found = analyze([with_skill("deploy", call()), *bad], [DEPLOY])
+
+    for [finding] in (found.weaknesses, found.tools, found.skills, found.errors, found.retry_loops):
+        assert finding.cited == found.correction_kinds[0].cited == tuple(each.id for each in bad)
+
+
+def test_text_from_a_trace_is_quoted_as_code_or_left_out():
+    hostile = "Error: @team | `x` <img src=private>\n/evolve all"
+    analysis = analyze([with_skill("private-skill", call(hostile, tool="private_tool")) for _ in range(2)], [DEPLOY])
+
+    assert "`` Error: @team ¦ `x` <img src=private> ``" in analysis_report(analysis, quote_traces=True)
+    assert "private" not in analysis_report(analysis, quote_traces=False)
+
+
+def test_evidence_is_the_request_that_went_wrong_since_a_time_without_setup_faults():
+    old, blocked = with_skill("deploy", call(NO_FILE), at=TIME - 9), with_skill("deploy", call(EXPIRED))
+    corrected = with_skill("deploy", agent("On production."), user(CORRECTION))
+
+    [found] = evidence_for("deploy", [old, blocked, corrected], since=TIME)
+
+    assert (found.session, found.request) == (corrected.id, REQUEST)
+    assert [(each.reply, each.text) for each in found.corrections] == [("On production.", CORRECTION)]
+
+
+@pytest.mark.parametrize(("sessions", "verdict"), [(2, "shows no clear change in success"), (20, "did worse")])
+def test_a_drop_in_the_field_needs_enough_sessions(sessions, verdict):
+    before = [with_skill("deploy", call(), at=TIME - 9) for _ in range(sessions)]
+    after = [with_skill("deploy", call(NO_FILE if number % 2 else "fine")) for number in range(sessions)]
+    comparison = compare_around("deploy", visits_in(before + after, ["deploy"]), TIME)
+
+    assert (comparison.success_change.value, comparison.dropped) == (-0.5, sessions == 20)
+    assert verdict in field_report(comparison) and "observed, not controlled" in field_report(comparison)
+    one_sided = compare_around("deploy", visits_in(before, ["deploy"]), TIME)
+    assert field_report(one_sided).startswith("**No comparison yet")
