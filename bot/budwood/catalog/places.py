@@ -10,6 +10,7 @@ from budwood.repository.listing import folders_above
 from budwood.repository.tree import Tree
 
 ARCHIVE = ".archive"
+USAGE_FILE = ".usage.json"
 
 
 def skills_in(catalog: Catalog) -> list[Entry]:

@@ -10,10 +10,10 @@ from budwood.artifacts.model import Version
 from budwood.artifacts.skill import parse_skill
 from budwood.base.markdown import code, count, listed
 from budwood.base.words import share_in
-from budwood.features.learn.hermes import DESCRIPTION_CHARACTERS, MOST_LINES, SALES_WORDS, SECTIONS
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding, finding_of
 from budwood.gates.grounding import transient_claims, ungrounded
+from budwood.gates.hermes import DESCRIPTION_CHARACTERS, MOST_LINES, SALES_WORDS, SECTIONS
 
 SKILL_NAME = re.compile(r"(?=.{1,64}$)[a-z0-9]+(?:-[a-z0-9]+)*")
 _MOST_CHARACTERS = {"description": 1024, "compatibility": 500}

@@ -8,9 +8,8 @@ from budwood.artifacts.skill import parse_skill
 from budwood.base.markdown import code, listed
 from budwood.catalog.catalog import Catalog, Entry
 from budwood.catalog.memory_files import read_memory, target_of
-from budwood.catalog.places import ARCHIVE, skills_in
+from budwood.catalog.places import ARCHIVE, USAGE_FILE, skills_in
 from budwood.config.settings import Settings
-from budwood.features.writes.shelf import USAGE_FILE
 from budwood.gates.finding import Finding, finding_of
 from budwood.gates.memory import added_entries, check_cap, check_screening
 from budwood.gates.text import check_secrets, check_structure

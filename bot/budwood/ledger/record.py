@@ -14,6 +14,7 @@ from budwood.cases.target import Target
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding, Verdict
 from budwood.gates.gain import JudgeTrial
+from budwood.gates.regression import rules_out_a_drop
 from budwood.models.budget import Usage
 
 FORMAT = 1
@@ -64,6 +65,13 @@ class Result(Value):
     target: Target | None = None
     set_aside: tuple[str, ...] = ()
     """The rubrics that counted on neither side, since they need files or tools."""
+
+    @property
+    def is_shown_safe(self) -> bool:
+        """Whether a large drop is ruled out, which is more than not having found one."""
+        passed = self.verdict in ("improved", "unproven", "no_gain")
+        own = [] if self.neighbours and self.own and not self.own.pairs else [self.own]
+        return passed and all(each is not None and rules_out_a_drop(each) for each in (*own, *self.neighbours))
 
     @property
     def reported_case(self) -> str | None:

@@ -23,14 +23,13 @@ from budwood.harnesses.attempt import OVERFLOWED
 from budwood.kinds import kind_of, rules_of
 from budwood.ledger.past import WORN_AT_LOOKS
 from budwood.ledger.record import CaseCount, Edit, Result
-from budwood.pipeline.benchmarks import check_benchmarks
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.context_window import overflow
 from budwood.pipeline.costs import tokens_in
 from budwood.pipeline.measure import Runner, Sides, measure, measure_no_skill
 from budwood.pipeline.neighbours import Neighbourhood
+from budwood.pipeline.repository_checks import check_repository
 from budwood.pipeline.rubrics import set_aside_unmeasurable
-from budwood.pipeline.testing import check_tests
 
 _STOPS = (BudgetError, ProviderError, SandboxError)
 _GROUPS = {"target": "target case", "counter": "nearby case", "own": "own case"}
@@ -68,9 +67,7 @@ def assess(
     context: RunContext, subjects: Sequence[Subject], head: str, judge: JudgeTrial | None, attempt: str = ""
 ) -> list[Result]:
     """Measure each change and its neighbours, and give each a verdict. Each `attempt` of a recheck is fresh."""
-    tests = (
-        [check_tests(context, head, attempt), *check_benchmarks(context, head, attempt)] if head != context.base else []
-    )
+    tests = check_repository(context, head, attempt) if head != context.base else []
     hoods = [_neighbourhood(context, subject) for subject in subjects]
     theirs = [case for hood in hoods for neighbour in hood.measured for case in neighbour.cases]
     set_aside_unmeasurable(context, [*(case for subject in subjects for case in subject.to_run), *theirs])

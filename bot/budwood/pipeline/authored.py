@@ -7,29 +7,28 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from budwood.artifacts.model import Version
+from budwood.artifacts.model import Artifact, Version
 from budwood.base.errors import BudgetError, InputError, ProviderError, SandboxError
 from budwood.base.markdown import code, listed
 from budwood.cases.model import Case
 from budwood.catalog.catalog import Catalog, Entry
 from budwood.catalog.memory_files import read_memory
 from budwood.catalog.places import root_of
-from budwood.features.learn.hermes import is_hermes
-from budwood.features.writes.run import judge
+from budwood.config.settings import read_settings
 from budwood.gates import memory as memory_gates
 from budwood.gates.authoring import check_lasting, check_standards, check_triggers
 from budwood.gates.comparison import Comparison, change_in
 from budwood.gates.finding import Finding
+from budwood.gates.hermes import is_hermes
 from budwood.gates.text import SizeLimits, check_text
-from budwood.gates.writes import files_in
+from budwood.gates.writes import check_write, files_in
 from budwood.ledger.past import Past
 from budwood.ledger.record import Intent, Result, Run
 from budwood.pipeline.assess import Subject, assess, describe_edit
-from budwood.pipeline.benchmarks import check_benchmarks
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.judge import check_judge
 from budwood.pipeline.measure import Sides, measure
-from budwood.pipeline.testing import check_tests
+from budwood.pipeline.repository_checks import check_repository
 from budwood.pipeline.triggers import measure_triggers
 from budwood.repository.git import Repository
 from budwood.repository.listing import Listing
@@ -53,10 +52,28 @@ def fingerprints(repository: Repository, base: str, head: str, intent: Intent) -
     return _fingerprint(repository.tree(base), intent), _fingerprint(repository.tree(head), intent)
 
 
+def structural_result(repository: Repository, base: str, head: str, fallback: Artifact) -> Result:
+    """Gate a change by its structure alone. Passing is `unproven`, since nothing was measured."""
+    before, after, paths = repository.tree(base), repository.tree(head), repository.changed_paths(base, head)
+    if not paths:
+        return Result(artifact=fallback, verdict="no_gain")
+    artifacts, findings = check_write(before, after, paths, read_settings(before))
+    old, new = files_in(before, paths), files_in(after, paths)
+    edit = describe_edit(old, new)
+    return Result(
+        artifact=artifacts[0] if artifacts else fallback,
+        verdict="rejected" if any(finding.outcome == "fail" for finding in findings) else "unproven",
+        edit=edit and edit.model_copy(update={"paths": tuple(paths)}),
+        hashes=(old.hash, new.hash),
+        findings=tuple(findings),
+        gaps=("Its effect on any task: no case ran.",),
+    )
+
+
 def screen(context: RunContext, candidate: Candidate) -> Result:
     """Apply the gates that need no model, so that nothing is spent on a change that fails one."""
     intent, tree = candidate.intent, context.repository.tree(candidate.head)
-    result = judge(context.repository, context.base, candidate.head, intent.artifact)
+    result = structural_result(context.repository, context.base, candidate.head, intent.artifact)
     findings = [*intent.provenance, *result.findings]
     edit = result.edit
     if edit and result.verdict != "rejected" and intent.archived != intent.artifact.path:
@@ -80,7 +97,7 @@ def examine(context: RunContext, candidate: Candidate, attempt: str = "") -> Res
     if screened.verdict != "unproven":
         return screened
     if intent.archived == intent.artifact.path:
-        tests = [check_tests(context, candidate.head, attempt), *check_benchmarks(context, candidate.head, attempt)]
+        tests = check_repository(context, candidate.head, attempt)
         verdict = "rejected" if any(finding.outcome == "fail" for finding in tests) else "unproven"
         return screened.model_copy(update={"verdict": verdict, "findings": (*screened.findings, *tests)})
     old, new = (

@@ -15,7 +15,7 @@ from budwood.pipeline.environment import Environment
 from budwood.pipeline.judge import check_judge
 from budwood.pipeline.placing import slug
 from budwood.pipeline.proposals import pending
-from budwood.pipeline.testing import require_tests_can_run
+from budwood.pipeline.repository_checks import require_tests_can_run
 from budwood.repository.draft import Draft
 
 _CASES_SHARE = 0.5

@@ -17,7 +17,7 @@ from budwood.pipeline.compare_plan import ComparisonForecast, fit_comparison
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.environment import Environment
 from budwood.pipeline.judge import check_judge
-from budwood.pipeline.testing import require_tests_can_run
+from budwood.pipeline.repository_checks import require_tests_can_run
 from budwood.repository.tree import through_links
 
 

@@ -12,7 +12,6 @@ from budwood.kinds import kind_of
 from budwood.ledger.record import Event, Result, Run
 from budwood.ledger.store import Ledger
 from budwood.pipeline.authored import fingerprints
-from budwood.reports.comparison import is_shown_safe
 from budwood.repository.git import ConflictError, Repository
 
 _NOT_CODE = (".md", ".txt", ".json", ".yaml", ".yml")
@@ -166,7 +165,7 @@ def _why_its_guards_fall_short(proposal: Run, measured: Run, result: Result) -> 
         return "it goes against one of the skill's own checks"
     if "neighbours" in (*proposal.gave_up, *measured.gave_up):
         return "the budget left some neighbours unmeasured"
-    if not is_shown_safe(result):
+    if not result.is_shown_safe:
         return "its cases, or a neighbour's, do not rule out a large drop"
     peoples = tuple(pair for pair in result.own.telling if pair.is_peoples)
     if not rules_out_a_drop(result.own.model_copy(update={"pairs": peoples, "unscored": 0, "unscored_by_purpose": {}})):

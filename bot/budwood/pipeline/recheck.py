@@ -6,11 +6,10 @@ from budwood.gates import regression
 from budwood.gates.finding import Finding
 from budwood.ledger.record import Event, Result, Run
 from budwood.ledger.store import Ledger
-from budwood.pipeline import benchmarks
 from budwood.pipeline.compare import compare_on
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.environment import Environment
-from budwood.pipeline.testing import require_tests_can_run, run_tests
+from budwood.pipeline.repository_checks import BENCHMARK_GATE, require_tests_can_run, run_tests
 from budwood.repository.git import Repository
 
 
@@ -35,7 +34,7 @@ def recheck(environment: Environment, proposal: Run, merge: Event) -> Run:
 
 
 def regressions(result: Result) -> dict[tuple[str, str], Finding]:
-    gates = {*regression.GATES, benchmarks.GATE}
+    gates = {*regression.GATES, BENCHMARK_GATE}
     return {(f.gate, f.subject): f for f in result.findings if f.outcome == "fail" and f.gate in gates}
 
 

@@ -1,11 +1,6 @@
 """What is said about a change that was written outright: a learned skill, a dream, a curation or an agent's write."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from budwood.base.markdown import code, count, details, fenced, listed, paragraphs
-from budwood.features.learn.capture import Lesson
-from budwood.gates.finding import Finding
+from budwood.base.markdown import code, details, fenced, paragraphs
 from budwood.ledger.record import EntryChange, Result, Run
 from budwood.reports.audit import audit_section
 from budwood.reports.layout import lay_out
@@ -13,19 +8,6 @@ from budwood.reports.room import Room
 from budwood.reports.run import scores
 from budwood.reports.standing import fault_of, missing_evidence
 
-_TRIGGERS = {
-    "recurs": "a procedure that recurs",
-    "dead_end": "a dead end and the way that then worked",
-    "correction": "a user's correction",
-    "asked": "a procedure that worked",
-}
-_LEFT_OUT = {
-    "unsupported": "that their note does not bear out",
-    "sensitive": "that looked sensitive or were about identity",
-    "passing": "about a passing fault",
-    "overruled": "that an entry written after their note contradicts",
-    "full": "that did not fit the cap (`memory.{}_char_limit`)",
-}
 _COMMANDS = {"learn": "learn", "dream": "dream", "curate": "skills curate"}
 
 
@@ -89,22 +71,6 @@ def pull_body(run: Run) -> str:
         "The evidence and the audit are in the comment below.",
         f"For #{run.issue}." if run.issue else "",
     )
-
-
-def verified(lesson: Lesson) -> Finding:
-    how = "A check passed after its last step" if lesson.verified_by == "check" else "The user confirmed the result"
-    reason = f"{how}, in session {code(lesson.sessions[0])}. Its request is now a case."
-    return Finding(gate="verified run", outcome="pass", reason=reason, basis="inferred")
-
-
-def lesson_note(lesson: Lesson) -> str:
-    sessions = f"{count(len(lesson.sessions), 'session')}: {listed(lesson.sessions, 3)}"
-    return f"It comes from {_TRIGGERS[lesson.trigger]}, in {sessions}."
-
-
-def left_out_note(left_out: Mapping[Any, int], target: str) -> str:
-    reasons = "; ".join(f"{number} {_LEFT_OUT[reason].format(target)}" for reason, number in left_out.items())
-    return f"Facts that were not promoted: {reasons}."
 
 
 def _what(run: Run) -> str:

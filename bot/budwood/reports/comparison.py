@@ -1,7 +1,6 @@
 """What is said about the difference between two commits."""
 
 from budwood.base.markdown import code, count, details, listed, paragraphs
-from budwood.gates.regression import rules_out_a_drop
 from budwood.kinds import kind_of
 from budwood.ledger.record import Result, Run, worst_of
 from budwood.reports.conduct import how_it_was_run
@@ -14,16 +13,9 @@ def comparison_report(run: Run, beside: str = "") -> str:
     if not run.results:
         return paragraphs("**Nothing to measure: no existing artifact changed.**", *run.notes)
     verdict = worst_of(result.verdict for result in run.results)
-    first, *others = sorted(run.results, key=lambda result: (result.verdict != verdict, is_shown_safe(result)))
+    first, *others = sorted(run.results, key=lambda result: (result.verdict != verdict, result.is_shown_safe))
     rest = _others(run, others) if others else ""
     return paragraphs(_section(run, first, run.notes, paragraphs(rest, beside)), rest)
-
-
-def is_shown_safe(result: Result) -> bool:
-    """Tell whether a large drop is ruled out, which is more than not having found one."""
-    passed = result.verdict in ("improved", "unproven", "no_gain")
-    own = [] if result.neighbours and result.own and not result.own.pairs else [result.own]
-    return passed and all(c is not None and rules_out_a_drop(c) for c in (*own, *result.neighbours))
 
 
 def result_headline(result: Result) -> str:
@@ -37,11 +29,11 @@ def result_headline(result: Result) -> str:
 
 def _opening(result: Result) -> str:
     words = {"errored": "Not measured", "regressed": "Regression", "rejected": "Rejected", "improved": "Improved"}
-    return words.get(result.verdict, "No regression" if is_shown_safe(result) else "Inconclusive")
+    return words.get(result.verdict, "No regression" if result.is_shown_safe else "Inconclusive")
 
 
 def _section(run: Run, result: Result, notes: tuple[str, ...] = (), beside: str = "") -> str:
-    is_unsure = result.verdict in ("improved", "unproven", "no_gain") and not is_shown_safe(result)
+    is_unsure = result.verdict in ("improved", "unproven", "no_gain") and not result.is_shown_safe
     lead = "No regression was found, but these cases could have missed one." if is_unsure else ""
     return lay_out(run, result, result_headline(result), lambda room: lead, notes=notes, beside=beside)
 

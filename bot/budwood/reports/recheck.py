@@ -4,7 +4,6 @@ from budwood.base.markdown import code, details, fenced, paragraphs
 from budwood.gates import decay
 from budwood.ledger.record import Result, Run
 from budwood.reports.audit import describe_finding
-from budwood.reports.comparison import is_shown_safe
 from budwood.reports.conduct import how_it_was_run
 from budwood.reports.layout import lay_out
 
@@ -18,7 +17,7 @@ def recheck_report(run: Run, beside: str = "") -> str:
         headline = f"Regression confirmed: the merged change to {name} fails its recheck."
     elif result.verdict == "errored":
         headline = f"Kept, but not rechecked: the merged change to {name} could not be measured."
-    elif is_shown_safe(result):
+    elif result.is_shown_safe:
         headline = f"Kept: the merged change to {name} passed its recheck."
     else:
         headline = f"Kept: no regression from the merged change to {name} was confirmed, though none is ruled out."

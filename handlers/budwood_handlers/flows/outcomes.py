@@ -6,7 +6,7 @@ from budwood.base.errors import BudwoodError, CancelledError, InputError
 from budwood.base.markdown import code, count, paragraphs
 from budwood.ledger.record import Result, Run
 from budwood.reports import authored
-from budwood.reports.comparison import comparison_report, is_shown_safe
+from budwood.reports.comparison import comparison_report
 from budwood.reports.run import account, next_step
 from budwood_handlers.flows.change import Change
 from budwood_handlers.github.checks import Annotation, Conclusion, set_check
@@ -156,7 +156,7 @@ def _conclusion(result: Result, is_ours: bool) -> Conclusion:
     is_bound = is_ours or result.proposal or failed & _BINDING
     if result.verdict == "regressed" or (result.verdict == "rejected" and is_bound):
         return "failure"
-    return "success" if is_shown_safe(result) else "neutral"
+    return "success" if result.is_shown_safe else "neutral"
 
 
 def _next(change: Change, run: Run, conclusion: Conclusion) -> str:

@@ -8,7 +8,7 @@ from budwood.artifacts.model import Version
 from budwood.gates.text import SizeLimits
 from budwood.kinds.prompt.rules import RULES
 from budwood.kinds.prompt.sections import read_sections
-from budwood.pipeline.benchmarks import read_score
+from budwood.pipeline.repository_checks import read_score
 from support.edits import add, patch
 from support.proposals import check, settings
 from support.repos import RULE, cases, learnable, skill_files

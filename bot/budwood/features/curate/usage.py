@@ -8,8 +8,7 @@ from typing import Any
 
 from budwood.base.errors import InputError
 from budwood.catalog.catalog import Entry
-from budwood.catalog.places import root_of
-from budwood.features.writes.shelf import USAGE_FILE
+from budwood.catalog.places import USAGE_FILE, root_of
 from budwood.repository.documents import parse_json
 from budwood.repository.tree import Tree, read_text
 from budwood.traces.session import Session, SkillUse

@@ -3,10 +3,10 @@
 from pydantic import Field
 
 from budwood.base.values import Value
-from budwood.features.learn import hermes
 from budwood.features.learn.asking import UnfilledError, insist
 from budwood.features.learn.editing import Reference, Replacement
 from budwood.features.learn.house import House
+from budwood.gates.hermes import DESCRIPTION_CHARACTERS, MOST_LINES, SECTIONS
 from budwood.models.calls import Ask
 from budwood.models.structured import without_empty
 from budwood.sandbox.protocol import Job
@@ -51,6 +51,16 @@ insert, quote the line before and repeat it. Edits must not overlap, and the fro
 that quotes nothing adds to the end of a file, or starts a new one under references/. SKILL.md may grow by at most \
 {room:,} characters."""
 
+HERMES_TOOLS = ("read_file", "search_files", "patch", "write_file", "web_extract", "terminal")
+_HERMES_STANDARDS = f"""\
+This repository belongs to Hermes Agent, whose standards come before the style of any sample:
+- The description is one sentence of at most {DESCRIPTION_CHARACTERS} characters, with a full stop, that says what the \
+skill can do. It has no sales adjective and does not repeat the name.
+- A new skill's front matter also has `version: 0.1.0`, `author: Hermes`, and a few capitalised `metadata.hermes.tags`.
+- The body opens with `# Title` and two or three sentences. Its `##` headings come in this order: \
+{", ".join(SECTIONS)}. Any but Procedure may go if it would be empty. Verification is one check.
+- Aim for 100 lines. The most is {MOST_LINES}.
+- In prose, name Hermes's tools ({", ".join(HERMES_TOOLS)}) in place of the shell utilities that they wrap."""
 _RULES = """\
 Say only what the sources bear out. A program then checks each command, subcommand, flag, path, address and setting \
 that you name against them, and refuses the draft if one is missing, so add none from memory. For a value that is the \
@@ -182,4 +192,4 @@ class StateFactJob(DraftJob):
 
 
 def _with_rules(task: str, is_hermes: bool) -> str:
-    return "\n\n".join([task, _RULES, hermes.STANDARDS] if is_hermes else [task, _RULES])
+    return "\n\n".join([task, _RULES, _HERMES_STANDARDS] if is_hermes else [task, _RULES])

@@ -4,7 +4,7 @@ import re
 
 from budwood.artifacts.markdown import sections
 from budwood.base.words import one_line
-from budwood.features.learn.hermes import SECTIONS
+from budwood.gates.hermes import SECTIONS
 
 _LEADING = re.compile(r"^(?:[-*+>#]+ |\d+[.)] |step \d+[.:] |`{3,}\w*|~{3,})+", re.I)
 

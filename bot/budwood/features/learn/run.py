@@ -17,9 +17,10 @@ from budwood.catalog.catalog import Catalog, Entry
 from budwood.catalog.memory_files import Target, open_memory
 from budwood.catalog.places import root_of, skills_in, usual_root
 from budwood.catalog.protection import protections, require_unpinned
-from budwood.features.learn import hermes
+from budwood.features.learn import report as say
 from budwood.features.learn.capture import Lesson
 from budwood.features.learn.drafting import (
+    HERMES_TOOLS,
     Drafted,
     DraftJob,
     EditSkillJob,
@@ -37,6 +38,7 @@ from budwood.features.writes.operations import MemoryOperation
 from budwood.features.writes.shelf import find_skill
 from budwood.gates.authoring import SKILL_NAME, check_grounding, check_triggers
 from budwood.gates.finding import Finding
+from budwood.gates.hermes import is_hermes
 from budwood.gates.text import SizeLimits
 from budwood.ledger.past import Past
 from budwood.ledger.record import EntryChange, Growth, Run
@@ -44,7 +46,6 @@ from budwood.pipeline.authored import Candidate, screen
 from budwood.pipeline.authoring import Author, model_failure
 from budwood.pipeline.environment import Environment
 from budwood.pipeline.triggers import measure_triggers
-from budwood.reports import authored as say
 from budwood.repository.draft import Draft
 from budwood.repository.listing import inside
 
@@ -161,7 +162,7 @@ class _Learner(Author):
                 sources=excerpt(self.sources, self.wish, room),
                 wish=self.wish,
                 house=self._house(room),
-                is_hermes=hermes.is_hermes(catalog, root),
+                is_hermes=is_hermes(catalog, root),
                 most_characters=SizeLimits().characters,
                 refusal=refusal,
             )
@@ -198,7 +199,7 @@ class _Learner(Author):
                 sources=excerpt(self.sources, self.wish, room),
                 wish=self.wish,
                 files=_shown_files(version, room // 2),
-                is_hermes=hermes.is_hermes(self.context.catalog, root_of(entry.folder)),
+                is_hermes=is_hermes(self.context.catalog, root_of(entry.folder)),
                 room_characters=SizeLimits().allowed(version.text) - len(version.text),
                 refusal=refusal,
             )
@@ -233,7 +234,7 @@ class _Learner(Author):
             return _Attempt(said, faults=[f"{listed(taken)} already holds something else."])
         for path, text in files.items():
             draft.put(path, text.encode(errors="replace"))
-        known = "\n".join([self.everything, house, *hermes.TOOLS])
+        known = "\n".join([self.everything, house, *HERMES_TOOLS])
         self.intend(provenance=(*self.provenance, check_grounding(before, before.with_files(files), known)))
         candidate = Candidate(self._commit_skill(draft), self.intent)
         faults = self._faults(candidate)

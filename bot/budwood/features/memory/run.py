@@ -1,8 +1,9 @@
 """From dated notes to a consolidated memory, measured on questions about it."""
 
 import posixpath
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import timedelta
+from typing import Any
 
 from budwood.artifacts.memory_document import Memory
 from budwood.artifacts.model import Artifact
@@ -24,7 +25,6 @@ from budwood.pipeline.authored import Candidate, screen
 from budwood.pipeline.authoring import Author, model_failure
 from budwood.pipeline.environment import Environment
 from budwood.pipeline.judge import check_judge
-from budwood.reports.authored import left_out_note
 from budwood.repository.documents import BOM
 from budwood.repository.draft import Draft
 from budwood.repository.git import Repository
@@ -34,6 +34,13 @@ _RECENT = timedelta(days=7)
 _MOST_NOTES = 100
 _NOTE_CHARACTERS = 8000
 _UNTOUCHED_QUESTIONS = 5
+_LEFT_OUT = {
+    "unsupported": "that their note does not bear out",
+    "sensitive": "that looked sensitive or were about identity",
+    "passing": "about a passing fault",
+    "overruled": "that an entry written after their note contradicts",
+    "full": "that did not fit the cap (`memory.{}_char_limit`)",
+}
 
 
 def dream(
@@ -83,7 +90,7 @@ class _Dreamer(Author):
         dreamt = context.perform(job, Dreamt, f"consolidating {code(file.path)}")
         if dreamt.failure:
             raise model_failure(dreamt.failure)
-        self.notes += [left_out_note(dreamt.left_out, self.target)] if dreamt.left_out else []
+        self.notes += [_left_out_note(dreamt.left_out, self.target)] if dreamt.left_out else []
         masked = (c.model_copy(update={"old": mask_secrets(c.old), "new": mask_secrets(c.new)}) for c in dreamt.changes)
         self.intend(entries=tuple(masked))
         draft = Draft(context.repository, context.base)
@@ -154,3 +161,8 @@ class _Dreamer(Author):
         if unasked := entries - len({entry for entry, _ in asked}):
             self.notes.append(f"No usable question was written on {unasked} of the {entries} entries chosen.")
         return [case for _, case in asked]
+
+
+def _left_out_note(left_out: Mapping[Any, int], target: str) -> str:
+    reasons = "; ".join(f"{number} {_LEFT_OUT[reason].format(target)}" for reason, number in left_out.items())
+    return f"Facts that were not promoted: {reasons}."

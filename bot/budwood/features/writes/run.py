@@ -16,13 +16,10 @@ from budwood.features.writes.merging import replayed
 from budwood.features.writes.operations import MemoryOperation, Operation, SkillOperation, subject_of
 from budwood.features.writes.skills import require_as_viewed
 from budwood.features.writes.waiting import BRANCH_PREFIX, Write, staged_writes
-from budwood.gates.writes import check_write, files_in
 from budwood.ledger.record import Event, Result, Run, new_run_id
 from budwood.ledger.store import Ledger
-from budwood.pipeline.assess import describe_edit
+from budwood.pipeline.authored import structural_result
 from budwood.repository.git import ConflictError, Repository
-
-_UNMEASURED = "Its effect on any task: no case ran."
 
 
 @dataclass(frozen=True)
@@ -40,29 +37,13 @@ class Trial:
         return replace(self, run=self.run.model_copy(update={"head": commit}))
 
 
-def judge(repository: Repository, base: str, head: str, fallback: Artifact) -> Result:
-    """Gate a change by its structure alone. Passing is `unproven`, since nothing was measured."""
-    before, after, paths = repository.tree(base), repository.tree(head), repository.changed_paths(base, head)
-    if not paths:
-        return Result(artifact=fallback, verdict="no_gain")
-    artifacts, findings = check_write(before, after, paths, read_settings(before))
-    old, new = files_in(before, paths), files_in(after, paths)
-    edit = describe_edit(old, new)
-    return Result(
-        artifact=artifacts[0] if artifacts else fallback,
-        verdict="rejected" if any(finding.outcome == "fail" for finding in findings) else "unproven",
-        edit=edit and edit.model_copy(update={"paths": tuple(paths)}),
-        hashes=(old.hash, new.hash),
-        findings=tuple(findings),
-        gaps=(_UNMEASURED,),
-    )
-
-
 def prepare(repository: Repository, base: str, operations: Sequence[Operation], run: str, now: datetime) -> Trial:
     """Carry the operations out on `base`, and raise if they cannot be or fail a gate."""
     write = Write(run, run, describe(operations), now, base, apply(repository, base, operations, now))
     kind = "memory" if isinstance(operations[0], MemoryOperation) else "skill"
-    result = judge(repository, base, write.head, Artifact(kind=kind, name=plain(subject_of(operations[0])), path=""))
+    result = structural_result(
+        repository, base, write.head, Artifact(kind=kind, name=plain(subject_of(operations[0])), path="")
+    )
     if result.verdict == "rejected":
         raise InputError(f"Nothing was written. {_failures(result)}")
     return Trial(write, _record(write, base, write.head, result))
@@ -102,7 +83,7 @@ def commit_now(repository: Repository, operations: Sequence[Operation]) -> Trial
 def try_on(repository: Repository, write: Write, tip: str, waiting: Sequence[Write] = ()) -> Trial:
     """Gate a waiting write again, as it would land now. Its pending file goes in the same commit."""
     unnamed = Artifact(name=write.id, path=write.file or "")
-    as_staged = judge(repository, write.base, write.head, unnamed)
+    as_staged = structural_result(repository, write.base, write.head, unnamed)
     stuck = _record(write, write.base, write.head, as_staged)
     if write.fault:
         return Trial(write, stuck, write.fault)
@@ -112,7 +93,7 @@ def try_on(repository: Repository, write: Write, tip: str, waiting: Sequence[Wri
         draft = replayed(repository, write.base, write.head, tip)
         message, time = plain(write.summary, 100), max(write.time, repository.time_of(tip))
         head = draft.commit(message, time)
-        result = judge(repository, tip, head, as_staged.artifact)
+        result = structural_result(repository, tip, head, as_staged.artifact)
     except (ConflictError, InputError) as error:
         return Trial(write, stuck, f"{error.message} Those edits are kept.")
     if result.verdict == "rejected":

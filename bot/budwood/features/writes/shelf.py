@@ -10,7 +10,7 @@ from budwood.artifacts.skill import parse_skill
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, listed
 from budwood.catalog.catalog import Catalog, Entry
-from budwood.catalog.places import ARCHIVE, archived_folders, root_of, skills_in
+from budwood.catalog.places import ARCHIVE, USAGE_FILE, archived_folders, root_of, skills_in
 from budwood.catalog.protection import protections, require_unpinned
 from budwood.config.settings import Settings
 from budwood.features.writes.operations import Shelving
@@ -18,7 +18,6 @@ from budwood.repository.documents import BOM, parse_json
 from budwood.repository.draft import Draft
 from budwood.repository.tree import read_text
 
-USAGE_FILE = ".usage.json"
 _STAMP = re.compile(r"-\d{14}$")
 
 

@@ -29,8 +29,8 @@ from budwood.pipeline.assess import Subject
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.measure import Runner
 from budwood.pipeline.neighbours import Neighbourhood, survey
+from budwood.pipeline.repository_checks import run_tests
 from budwood.pipeline.request import EvolveRequest
-from budwood.pipeline.testing import run_tests
 from budwood.pipeline.trace_cases import Taught
 from budwood.sandbox.testing import check_tree_size
 from budwood.search.job import SearchJob, SearchResult

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from budwood.artifacts.model import Version
 from budwood.catalog.catalog import Catalog
 from budwood.features.learn.editing import Replacement, UnusableError, edited_files
-from budwood.features.learn.hermes import is_hermes
 from budwood.gates.authoring import check_lasting, check_standards
 from budwood.gates.grounding import ungrounded
+from budwood.gates.hermes import is_hermes
 from budwood.repository.tree import FolderTree
 from support.learning import LEARNED, MANUAL
 

@@ -11,16 +11,6 @@ DESCRIPTION_CHARACTERS = 60
 MOST_LINES = 200
 SECTIONS = ("When to Use", "Prerequisites", "How to Run", "Quick Reference", "Procedure", "Pitfalls", "Verification")
 SALES_WORDS = re.compile(r"\b(?:powerful|comprehensive|seamless|advanced|robust|effortless|ultimate)(?:ly)?\b", re.I)
-TOOLS = ("read_file", "search_files", "patch", "write_file", "web_extract", "terminal")
-STANDARDS = f"""\
-This repository belongs to Hermes Agent, whose standards come before the style of any sample:
-- The description is one sentence of at most {DESCRIPTION_CHARACTERS} characters, with a full stop, that says what the \
-skill can do. It has no sales adjective and does not repeat the name.
-- A new skill's front matter also has `version: 0.1.0`, `author: Hermes`, and a few capitalised `metadata.hermes.tags`.
-- The body opens with `# Title` and two or three sentences. Its `##` headings come in this order: \
-{", ".join(SECTIONS)}. Any but Procedure may go if it would be empty. Verification is one check.
-- Aim for 100 lines. The most is {MOST_LINES}.
-- In prose, name Hermes's tools ({", ".join(TOOLS)}) in place of the shell utilities that they wrap."""
 
 _ONLY_HERMES_WRITES = (".bundled_manifest", ".hub/lock.json")
 """`.usage.json` is not among them, because budwood writes it too, in any repository."""
