@@ -15,10 +15,9 @@ from budwood.base.values import Value, digest
 from budwood.features.dojo.schedule import last_day
 from budwood.traces.reading import read_paths
 from budwood.traces.session import Session
-from budwood_handlers.flows.daily import Round
+from budwood_handlers.flows.daily import Round, Watch
 from budwood_handlers.flows.studying import last_arrival
 from budwood_handlers.flows.traces import pushed_files, read_pushed
-from budwood_handlers.flows.weaknesses import Watch
 from budwood_handlers.jobs.context import Context
 from budwood_handlers.jobs.tasks import Task
 from budwood_handlers.store import dojo, traces

@@ -2,18 +2,15 @@
 
 import itertools
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from budwood_handlers.cli.runs import exit_with
-from budwood_handlers.cli.terminal import Json, Repo, brief, notice, open_environment, show, show_json
+from budwood_handlers.cli.terminal import Json, Repo, brief, open_environment, show, show_json
 
 if TYPE_CHECKING:
-    from budwood.config.settings import Settings
-    from budwood.features.dojo.study import Study
     from budwood.features.learn.run import Material
     from budwood.features.learn.sources import Source
     from budwood.ledger.record import Run
@@ -55,29 +52,7 @@ def dream(
     _show(run, json)
 
 
-def capture(repo: Path, study: "Study", settings: "Settings", is_private: bool, is_asked_for: bool) -> Iterator["Run"]:
-    """For `budwood dojo`: learn from the best lessons that no run has tried. One refusal does not stop the next."""
-    from budwood.base.errors import BudwoodError
-    from budwood.features.dojo.gaps import untried_lessons
-    from budwood.features.learn.run import LearnRequest, Material, learn
-
-    lessons = untried_lessons(study, settings.dojo.min_sessions, _own_logins())
-    if lessons and not (is_private or settings.traces.quote_publicly):
-        notice(
-            "These traces could teach a skill, which would quote them. If the repository is private, add `--private`."
-        )
-        return
-    for lesson in lessons:
-        try:
-            with open_environment(repo) as environment:
-                run = learn(environment, LearnRequest(Material(lesson=lesson), unattended=not is_asked_for))
-        except BudwoodError as error:
-            notice(f"Error: {error}")
-        else:
-            yield run
-
-
-def _own_logins() -> tuple[str, ...]:
+def own_logins() -> tuple[str, ...]:
     """A trace or a note may hold this machine's login where nothing shows that it is one."""
     import getpass
 
@@ -131,7 +106,7 @@ def _material(words: list[str], repo: Path, update: str, least_sessions: int) ->
         else:
             said.append(word)
     sources += fetch_all(list(filter(is_url, words)), public_only=False)
-    wish, logins = " ".join(said), _own_logins()
+    wish, logins = " ".join(said), own_logins()
     every = itertools.chain(read_paths(traces) if traces else (), sessions)
     lesson = best_lesson(every, wish, least_sessions, logins) if traces or sessions else None
     if len(said) == len(words):

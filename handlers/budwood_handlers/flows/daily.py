@@ -1,25 +1,20 @@
-"""The daily run: analyze, improve and report. A night with no new traces ends before anything is fetched."""
+"""When the dojo works: as traces arrive, and once a day. A night with no new traces fetches nothing."""
 
 from datetime import datetime
 
 import structlog
 
-from budwood.base.errors import BudgetError, InputError, ProviderError, SandboxError
 from budwood.base.markdown import count, paragraphs
-from budwood.base.numbers import spent
-from budwood.features.dojo.refine import refine
-from budwood.features.dojo.report import choices_report, nothing_to_mend, progress_report, short_report
+from budwood.features.dojo.cycle import Cycle, Outcome
+from budwood.features.dojo.report import choices_report, nothing_to_fix, progress_report, review_report, short_report
 from budwood.features.dojo.schedule import due_day
-from budwood.pipeline.context import RunContext
-from budwood_handlers.flows.improve import start_searches
-from budwood_handlers.flows.learn import start_captures
-from budwood_handlers.flows.ours import default_tip, open_proposals
-from budwood_handlers.flows.studying import last_arrival, may_quote, open_study
+from budwood_handlers.flows.dashboard import RefreshDashboard
+from budwood_handlers.flows.improve import GitHubHost
+from budwood_handlers.flows.ours import open_proposals
+from budwood_handlers.flows.studying import NOT_QUOTABLE, last_arrival, may_quote, open_study
 from budwood_handlers.flows.tracker import Tracker
-from budwood_handlers.flows.weaknesses import recheck_drops
 from budwood_handlers.github.issues import find_issue, write_issue
 from budwood_handlers.jobs.context import Context
-from budwood_handlers.jobs.paid import open_environment
 from budwood_handlers.jobs.tasks import Task, every
 from budwood_handlers.notify import Channels
 from budwood_handlers.store import dojo
@@ -31,6 +26,24 @@ _ABOUT_THE_ISSUE = (
 )
 
 log = structlog.get_logger()
+
+
+class Watch(Task):
+    """After traces arrive: issues, a recheck where a merged change does worse, and searches if they are allowed."""
+
+    kind = "watch"
+
+    def perform(self, context: Context) -> None:
+        arrived, standing = last_arrival(context), dojo.find(context.database, self.repo.id)
+        if arrived <= (standing.watched if standing else 0):
+            return  # An earlier job has seen a whole burst of uploads.
+        host = GitHubHost(context, occasion="upload")
+        study = host.study()
+        host.track(study)
+        context.jobs.enqueue(RefreshDashboard(repo=self.repo), context.run_id)
+        if context.settings.dojo.run_on_upload:
+            Cycle(host).start_searches(study)
+        dojo.update(context.database, self.repo.id, watched=arrived)
 
 
 @every("hour")
@@ -66,45 +79,32 @@ class Round(Task):
             dojo.update(context.database, self.repo.id, studied=arrived)
 
     def _work(self, context: Context) -> None:
-        reading = _refine(context)
-        tracker = Tracker(context, open_study(context))
-        tracker.update()
-        recheck_drops(context, tracker.study)
-        choices = start_searches(tracker, context.run_id, self.is_asked_for, self.skill)
-        started = sum(not choice.held_back for choice in choices)
-        headline = (
-            f"Queued: {started} search{'es' * (started > 1)} from traces." if started else "No search was started."
-        )
-        lines = choices_report(choices, tracker.numbers) or nothing_to_mend(self.skill)
-        captures = "" if self.skill else start_captures(tracker, self.is_asked_for, self.thread)
-        context.say(
-            paragraphs(
-                f"**{headline}**", lines, captures, reading, "" if self.is_asked_for else "The report comes next."
-            )
-        )
-        if not self.is_asked_for and (self.thread or tracker.study.analysis.sessions):
-            held_back = choices_report([choice for choice in choices if choice.held_back], {})
-            notes = (
-                () if self.thread else (paragraphs("**Left for another day**", held_back) if held_back else "", reading)
-            )
-            context.jobs.enqueue(Report(repo=self.repo, thread=self.thread, notes=notes), context.run_id)
+        host = GitHubHost(context, thread=self.thread)
+        outcome = Cycle(host, self.is_asked_for, self.skill).run()
+        review = review_report(outcome.review, host.may_quote)
+        lines = choices_report(outcome.choices, host.tracker(outcome.study).numbers) or nothing_to_fix(self.skill)
+        ending = "" if self.is_asked_for else "The report comes next."
+        context.say(paragraphs(f"**{_headline(outcome)}**", lines, _captures(outcome), review, ending))
+        if self.is_asked_for or not (self.thread or outcome.study.analysis.sessions):
+            return
+        left = paragraphs("**Left for another day**", choices_report(outcome.skipped, {})) if outcome.skipped else ""
+        notes = () if self.thread else (left, review)
+        context.jobs.enqueue(Report(repo=self.repo, thread=self.thread, notes=notes), context.run_id)
 
 
-def _refine(context: Context) -> str:
-    """Have a model look for the corrections that the rules miss, and say how that went. Its failure stops nothing."""
-    if not context.settings.dojo.refine:
-        return ""
-    study, earlier = open_study(context), dojo.refinement(context.database, context.repo.id)
-    try:
-        with open_environment(context) as environment, RunContext(environment, default_tip(context)) as run_context:
-            found = refine(run_context, study.sessions, study.skills, study.days, earlier)
-    except (BudgetError, InputError, ProviderError, SandboxError) as error:
-        # A provider's message can repeat what it was sent.
-        is_safe = may_quote(context) or isinstance(error, BudgetError | InputError)
-        return f"No model read the new turns. {error.message if is_safe else 'The judge model or its sandbox failed.'}"
-    dojo.update(context.database, context.repo.id, refinement=found.model_dump_json())
-    turns = count(len(found.kinds.keys() - earlier.kinds.keys()), "new turn")
-    return f"A model read {turns} for corrections ({spent(run_context.usage)})." if run_context.usage.tokens else ""
+def _headline(outcome: Outcome) -> str:
+    started = len(outcome.choices) - len(outcome.skipped)
+    if not started:
+        return "No search was started."
+    return f"Queued: {started} {'search' if started == 1 else 'searches'} from traces."
+
+
+def _captures(outcome: Outcome) -> str:
+    if outcome.unquotable:
+        return f"No skill was made from {count(outcome.unquotable, 'verified procedure')}. {NOT_QUOTABLE}"
+    if outcome.captured:
+        return f"Learning from {count(outcome.captured, 'verified procedure')}, each in a run of its own."
+    return ""
 
 
 class Report(Task):

@@ -1,48 +1,103 @@
-"""Searches that learn from traces. Each reports on its weakness's issue."""
+"""The dojo's cycle on GitHub, and the runs that it queues. Each reports on its weakness's issue."""
 
-from dataclasses import replace
+import contextlib
+import functools
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from budwood.analysis.findings import Refinement, Weakness
 from budwood.analysis.lessons import Lessons
 from budwood.base.errors import BudgetError, BudwoodError, InputError
-from budwood.base.markdown import code
-from budwood.features.dojo.study import Choice
+from budwood.base.markdown import code, paragraphs
+from budwood.features.dojo.cycle import Cycle
+from budwood.features.dojo.gaps import gap_of
+from budwood.features.dojo.study import Study
+from budwood.features.learn.capture import Lesson
+from budwood.features.learn.run import LearnRequest, Material, learn
 from budwood.models.journal import pin
+from budwood.pipeline.context import RunContext
 from budwood.pipeline.evolve import evolve
 from budwood.pipeline.request import EvolveRequest
 from budwood.reports import run as reports
+from budwood.reports.field import field_report
 from budwood_handlers import messages
+from budwood_handlers.flows import authoring
 from budwood_handlers.flows.evolve import require_can_start
+from budwood_handlers.flows.ours import default_tip
 from budwood_handlers.flows.proposing import Target, publish
+from budwood_handlers.flows.recheck import Recheck
 from budwood_handlers.flows.studying import may_quote, open_study
 from budwood_handlers.flows.tracker import Tracker
 from budwood_handlers.jobs.context import Context
 from budwood_handlers.jobs.paid import open_environment
 from budwood_handlers.jobs.tasks import Task
+from budwood_handlers.store import dojo
+
+_FIELD_COMMENT = "field"
 
 
-def start_searches(tracker: Tracker, occasion: str, is_asked_for: bool = False, skill: str = "") -> list[Choice]:
-    """Queue a search for each of the top skills. On one `occasion`, the same evidence is queued once."""
-    context, study, least = tracker.context, tracker.study, tracker.context.settings.dojo.min_sessions
-    choices = _choose(tracker, is_asked_for, skill)
-    for place, choice in enumerate(choices):
-        weakness = choice.weakness
-        if choice.held_back:
-            continue
+class GitHubHost:
+    """A cycle on GitHub: traces are in the database, weaknesses are issues, and each run is a job of its own."""
+
+    logins = ()
+
+    def __init__(self, context: Context, occasion: str = "", thread: int | None = None) -> None:
+        """On one `occasion`, the same evidence is queued once. `thread` is where a person asked for the cycle."""
+        self._context, self._occasion, self._thread = context, occasion or context.run_id, thread
+        self.settings, self.may_quote = context.settings, may_quote(context)
+        self.tracker = functools.cache(lambda study: Tracker(context, study))
+
+    def study(self) -> Study:
+        return open_study(self._context)
+
+    @contextlib.contextmanager
+    def open_context(self) -> Iterator[RunContext]:
+        with open_environment(self._context) as opened, RunContext(opened, default_tip(self._context)) as run_context:
+            yield run_context
+
+    def keep(self, refinement: Refinement) -> None:
+        dojo.update(self._context.database, self._context.repo.id, refinement=refinement.model_dump_json())
+
+    def track(self, study: Study) -> None:
+        self.tracker(study).update()
+        _recheck_drops(self._context, study)
+
+    def waiting(self, study: Study, is_named: bool) -> dict[str, str]:
+        return self.tracker(study).waiting(despite_closing=is_named)
+
+    def search(self, cycle: Cycle, study: Study, weakness: Weakness) -> str:
+        context = self._context
         if reason := _why_nothing_can_start(context):
-            choices[place] = replace(choice, held_back=reason)
-        elif (issue := tracker.write(weakness)) is None:
-            choices[place] = replace(choice, held_back="another job is opening its issue")
-        else:
-            task = Improve(repo=context.repo, thread=issue, skill=weakness.subject, is_asked_for=is_asked_for)
-            own = [run.id for run in study.ledger.runs if run.issue == issue and run.growth.sessions]
-            context.jobs.enqueue(task, [occasion, issue, weakness.since, own, study.untried(weakness) // least])
-    return choices
+            return reason
+        issue = self.tracker(study).write(weakness)
+        if issue is None:
+            return "another job is opening its issue"
+        task = Improve(repo=context.repo, thread=issue, skill=weakness.subject, is_asked_for=cycle.is_asked_for)
+        own = [run.id for run in study.ledger.runs if run.issue == issue and run.growth.sessions]
+        batch = study.untried(weakness) // self.settings.dojo.min_sessions
+        context.jobs.enqueue(task, [self._occasion, issue, weakness.since, own, batch])
+        return ""
+
+    def capture(self, cycle: Cycle, study: Study, lesson: Lesson) -> None:
+        """It reports on the issue about the missing skill. If someone has closed that, no skill is wanted."""
+        context, tracker = self._context, self.tracker(study)
+        issue = tracker.numbers.get(gap_of(study, lesson))
+        if issue is None or issue in tracker.open_issues:
+            thread = issue or self._thread
+            task = Capture(repo=context.repo, thread=thread, lesson=lesson.key, is_asked_for=cycle.is_asked_for)
+            context.jobs.enqueue(task, [context.run_id, lesson.key])
 
 
-def _choose(tracker: Tracker, is_asked_for: bool, skill: str) -> list[Choice]:
-    least = 0 if is_asked_for else tracker.context.settings.dojo.min_sessions
-    return tracker.study.choose(tracker.waiting(despite_closing=is_asked_for and bool(skill)), least, skill)
+def _recheck_drops(context: Context, study: Study) -> None:
+    """Start one recheck for a merge. The comment comes last, and is the record that it was started."""
+    for observed in study.observed:
+        pull = observed.merge.pull
+        if not (pull and observed.is_current and observed.comparison.dropped):
+            continue
+        if context.github.find_comment(pull, _FIELD_COMMENT) is None:
+            context.jobs.enqueue(Recheck(repo=context.repo, thread=pull, cause="field"), [pull, "field"])
+            started = "This has started a recheck on the skill's cases, which reverts the change only if it fails."
+            context.github.comment(pull, _FIELD_COMMENT, paragraphs(field_report(observed.comparison), started))
 
 
 def _why_nothing_can_start(context: Context) -> str:
@@ -80,12 +135,12 @@ class Improve(Task):
 
     def _lessons(self, context: Context) -> str:
         """Choose again, since a merge, a pin or another search may have come while this waited its turn."""
-        tracker = Tracker(context, open_study(context))
-        choice = next(iter(_choose(tracker, self.is_asked_for, self.skill)), None)
+        cycle, study = Cycle(GitHubHost(context), self.is_asked_for, self.skill), open_study(context)
+        choice = next(iter(cycle.choose(study)), None)
         if choice and not choice.held_back:
-            return tracker.study.lessons(choice.weakness, may_quote(context)).model_dump_json()
+            return cycle.evidence(study, choice.weakness).model_dump_json()
         if self.is_asked_for:
-            reason = choice.held_back if choice else "the traces no longer show a weakness that budwood may mend"
+            reason = choice.held_back if choice else "the traces no longer show a weakness that budwood may fix"
             raise InputError(f"There is no search on {code(self.skill)}, since {reason}.")
         return ""
 
@@ -95,3 +150,25 @@ class Improve(Task):
             super().fail(context, error)
         else:
             context.github.comment(self.thread, "refused", messages.ended(error, context.spent()))
+
+
+class Capture(Task):
+    """It names its lesson by key, so that no text from a trace waits in the queue."""
+
+    kind = "capture"
+    paid = True
+
+    lesson: str
+    is_asked_for: bool
+
+    def perform(self, context: Context) -> None:
+        if found := pin(context.journal, "lesson", lambda: self._lesson(context)):
+            material = Material(lesson=Lesson.model_validate_json(found))
+            request = LearnRequest(material, context.github.details.default_ref, self.thread, not self.is_asked_for)
+            with authoring.watched_environment(context) as environment:
+                run = learn(environment, request)
+            authoring.publish(context, run)
+
+    def _lesson(self, context: Context) -> str:
+        lesson = Cycle(GitHubHost(context)).lesson(open_study(context), self.lesson)
+        return lesson.model_dump_json() if lesson else ""

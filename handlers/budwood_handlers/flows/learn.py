@@ -1,11 +1,11 @@
-"""`/learn`, and the skills that `/dojo improve` makes from lessons in traces."""
+"""`/learn`."""
 
 import re
 
 from budwood.base.errors import InputError
-from budwood.base.markdown import code, count, paragraphs
+from budwood.base.markdown import code, paragraphs
 from budwood.catalog.catalog import Catalog
-from budwood.features.dojo.gaps import gap_of, untried_lessons
+from budwood.features.dojo.gaps import gap_of
 from budwood.features.learn.capture import Lesson, lessons_in
 from budwood.features.learn.fetch import is_url
 from budwood.features.learn.request import best_lesson, fetch_all, is_prose, is_spelt_as_a_path, no_such_source
@@ -19,7 +19,7 @@ from budwood.traces.reading import SUFFIXES, read_bytes, read_pasted
 from budwood.traces.session import Session
 from budwood_handlers.flows.authoring import publish, queue, watched_environment
 from budwood_handlers.flows.evolve import require_can_start
-from budwood_handlers.flows.studying import may_quote, open_study
+from budwood_handlers.flows.studying import NOT_QUOTABLE, may_quote, open_study
 from budwood_handlers.flows.tracker import Tracker
 from budwood_handlers.github.events import Comment
 from budwood_handlers.jobs.context import Context
@@ -30,7 +30,6 @@ from budwood_handlers.store import traces
 _UPDATE = re.compile(r"--update(?:[ =]+`?([^\s`]+)`?|$)")
 _LINK = re.compile(r"\[[^\[\]]*\]\((\S*)\)")
 _SESSION = re.compile(r"(?:hermes|claude-code|codex|atif|otel|chat):[\w-]+")
-_NOT_QUOTABLE = "A skill made from uploaded traces would quote them, and this repository is public."
 
 
 @command(
@@ -173,46 +172,4 @@ class _Reader:
 
 def _require_may_quote(context: Context) -> None:
     if not may_quote(context):
-        raise InputError(_NOT_QUOTABLE, "Set `traces.quote_publicly`, or comment `/learn` with your own notes.")
-
-
-def start_captures(tracker: Tracker, is_asked_for: bool, asked_on: int | None) -> str:
-    """Queue a run for each of the best untried lessons. Each reports on its gap's issue, if it has one."""
-    context, study = tracker.context, tracker.study
-    lessons = untried_lessons(study, context.settings.dojo.min_sessions)
-    if not lessons:
-        return ""
-    if not may_quote(context):
-        return f"No skill was made from {count(len(lessons), 'verified lesson')}. {_NOT_QUOTABLE}"
-    for lesson in lessons:
-        thread = tracker.numbers.get(gap_of(study, lesson))
-        if thread is None or thread in tracker.open_issues:
-            context.jobs.enqueue(
-                Capture(repo=context.repo, thread=thread or asked_on, lesson=lesson.key, is_asked_for=is_asked_for),
-                [context.run_id, lesson.key],
-            )
-    return f"Learning from {count(len(lessons), 'verified lesson')}, each in a run of its own."
-
-
-class Capture(Task):
-    """It names its lesson by key, so that no text from a trace waits in the queue."""
-
-    kind = "capture"
-    paid = True
-
-    lesson: str
-    is_asked_for: bool
-
-    def perform(self, context: Context) -> None:
-        if found := pin(context.journal, "lesson", lambda: self._lesson(context)):
-            material = Material(lesson=Lesson.model_validate_json(found))
-            with watched_environment(context) as environment:
-                run = learn(
-                    environment,
-                    LearnRequest(material, context.github.details.default_ref, self.thread, not self.is_asked_for),
-                )
-            publish(context, run)
-
-    def _lesson(self, context: Context) -> str:
-        lessons = untried_lessons(open_study(context), context.settings.dojo.min_sessions) if may_quote(context) else []
-        return next((lesson.model_dump_json() for lesson in lessons if lesson.key == self.lesson), "")
+        raise InputError(NOT_QUOTABLE, "Set `traces.quote_publicly`, or comment `/learn` with your own notes.")

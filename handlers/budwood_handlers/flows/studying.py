@@ -12,6 +12,8 @@ from budwood_handlers.flows.ours import read_ledger
 from budwood_handlers.jobs.context import Context
 from budwood_handlers.store import dojo, traces
 
+NOT_QUOTABLE = "A skill made from uploaded traces would quote them, and this repository is public."
+
 
 @dataclass(frozen=True)
 class _Stored:

@@ -11,9 +11,9 @@ _NO_DATA = "no data"
 
 def curve_report(curve: Curve, on_github: bool) -> str:
     of = f" for {code(curve.skill)}" if curve.skill else ""
-    undated = f"Left out: {count(curve.undated_sessions, 'session')} with no usable date." * bool(
-        curve.undated_sessions
-    )
+    undated = ""
+    if curve.undated_sessions:
+        undated = f"Left out: {count(curve.undated_sessions, 'session')} with no usable date."
     if not curve.points:
         return paragraphs(f"**No data: there are no dated sessions{of}.**", undated)
     of_skills = any(point.uses for point in curve.points)

@@ -1,4 +1,4 @@
-"""Which lessons a round of `improve` turns into skills and facts."""
+"""Which lessons a cycle turns into skills and facts."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ _MOST_ERRORS = 2
 
 
 def untried_lessons(study: Study, least_sessions: int, logins: Sequence[str] = ()) -> list[Lesson]:
-    """Those that fill a gap come first. Where a skill was in force, mending it is a search's job."""
+    """Those that fill a gap come first. Where a skill was active, fixing it is a search's job."""
     gaps = study.analysis.gaps
     runs = [(run.intent.lesson, run.verdict) for run in study.ledger.runs if run.intent]
     tried = {key for key, verdict in runs if verdict != "errored" or runs.count((key, verdict)) >= _MOST_ERRORS}

@@ -3,9 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from budwood.analysis.findings import Weakness
+from budwood.base.errors import BudgetError, InputError
 from budwood.base.markdown import code, count, listed, paragraphs, plain
+from budwood.base.numbers import spent
 from budwood.catalog.protection import protections
 from budwood.config.settings import PATHS, Settings, read_settings
+from budwood.features.dojo.cycle import ModelReview
 from budwood.features.dojo.study import Choice, Observed, Study
 from budwood.kinds import kind_of
 from budwood.pipeline.proposals import state_of
@@ -45,8 +48,9 @@ def _advice(study: Study, weakness: Weakness, settings: Settings) -> str:
     if weakness.action == "person":
         return f"change it by hand, or tell whoever keeps it. {why_unchangeable(study, weakness.subject)}"
     ask = f"to search for a fix now, comment {code(f'/dojo improve {weakness.subject}')}."
-    when = "as such sessions arrive" if settings.dojo.run_on_upload else "in its daily run" * settings.dojo.auto
-    return f"{ask} budwood also does so by itself, {when}." if when else ask
+    if settings.dojo.run_on_upload:
+        return f"{ask} budwood also does so by itself, as such sessions arrive."
+    return f"{ask} budwood also does so by itself, in its daily run." if settings.dojo.auto else ask
 
 
 def why_unchangeable(study: Study, name: str) -> str:
@@ -66,12 +70,24 @@ def choices_report(choices: Sequence[Choice], issues: Mapping[str, int]) -> str:
     for choice in choices:
         name, issue = code(choice.weakness.subject), issues.get(choice.weakness.key)
         work = f"a search for {'a patch' if choice.weakness.action == 'patch' else 'a better text'}"
-        outcome = f"no search, since {choice.held_back}" if choice.held_back else work + f", in #{issue}" * bool(issue)
+        if issue:
+            work += f", in #{issue}"
+        outcome = f"no search, since {choice.held_back}" if choice.held_back else work
         lines.append(f"- {name}: {outcome}.")
     return "\n".join(lines)
 
 
-def nothing_to_mend(skill: str) -> str:
+def review_report(review: ModelReview, quote: bool) -> str:
+    if error := review.error:
+        # A provider's message can repeat what it was sent.
+        is_safe = quote or isinstance(error, BudgetError | InputError)
+        return f"No model read the new turns. {error.message if is_safe else 'The judge model or its sandbox failed.'}"
+    if review.usage and review.usage.tokens:
+        return f"A model read {count(review.new_turns, 'new turn')} for corrections ({spent(review.usage)})."
+    return ""
+
+
+def nothing_to_fix(skill: str) -> str:
     which = f"{code(skill)} has not gone" if skill else "No skill that budwood may change has gone"
     return f"{which} wrong in two sessions or more, leaving out setup faults and sessions from before its last change."
 
@@ -119,7 +135,7 @@ def _observed(observed: Observed) -> str:
     before, after = (f"{side.succeeded:,} of {side.sessions:,}" for side in (found.before, found.after))
     return (
         f"{found.skill} succeeded in {before} sessions before the merge of {observed.merge.time:%Y-%m-%d}, and "
-        f"{after} after (observed, not controlled).{' It is doing worse.' * found.dropped}"
+        f"{after} after (observed, not controlled).{' It is doing worse.' if found.dropped else ''}"
     )
 
 

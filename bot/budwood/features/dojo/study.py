@@ -46,7 +46,7 @@ class Study:
         self, sessions: Iterable[Session], catalog: Catalog, ledger: Ledger, days: float | None, refinement: Refinement
     ) -> None:
         self.sessions, self.catalog, self.ledger, self.days = sessions, catalog, ledger, days
-        self._refinement = refinement
+        self.refinement = refinement
         self._lessons: dict[str, Lessons] = {}
         self._rounds: dict[Artifact, list[Event]] = {}
 
@@ -56,7 +56,7 @@ class Study:
 
     @cached_property
     def changes(self) -> dict[str, list[Event]]:
-        """Each skill's merges and reverts, oldest first. Each begins a round."""
+        """Each skill's merges and reverts, oldest first. Each begins a new count of its weaknesses."""
         return {e.artifact.name: found for e in self.catalog.entries if (found := self._changes_to(e.artifact))}
 
     def _changes_to(self, artifact: Artifact) -> list[Event]:
@@ -71,7 +71,7 @@ class Study:
         def since(artifact: Artifact) -> float | None:
             return next((event.time.timestamp() for event in reversed(self._changes_to(artifact))), None)
 
-        return Others(self.active, self.catalog, self._refinement, since)
+        return Others(self.active, self.catalog, self.refinement, since)
 
     @cached_property
     def skills(self) -> list[KnownSkill]:
@@ -80,7 +80,7 @@ class Study:
 
     @cached_property
     def analysis(self) -> Analysis:
-        return self._others.added_to(analyze(self.sessions, self.skills, self.days, self._refinement))
+        return self._others.added_to(analyze(self.sessions, self.skills, self.days, self.refinement))
 
     @cached_property
     def observed(self) -> list[Observed]:
@@ -111,7 +111,7 @@ class Study:
         if other := self._others.artifact(weakness):
             self._lessons[weakness.key] = self._others.lessons(other, cause)
         elif weakness.key not in self._lessons:
-            evidence = evidence_for(weakness.subject, self.active, weakness.since, MOST_LESSONS, self._refinement)
+            evidence = evidence_for(weakness.subject, self.active, weakness.since, MOST_LESSONS, self.refinement)
             self._lessons[weakness.key] = Lessons(evidence=tuple(evidence), cause=cause, quotable=False)
         return self._lessons[weakness.key].model_copy(update={"quotable": quotable})
 
@@ -122,7 +122,7 @@ class Study:
         return sum(each.session not in tried for each in self.lessons(weakness, False).evidence)
 
     def choose(self, waiting: Mapping[str, str], least_untried: int, skill: str = "") -> list[Choice]:
-        """Go down the artifacts that budwood may mend until three get a run. `waiting` gives reasons by name."""
+        """Go down the artifacts that budwood may fix until three get a run. `waiting` gives reasons by name."""
         choices: list[Choice] = []
         for weakness in self.analysis.weaknesses:
             names = ("", weakness.subject, *weakness.subject.split(JOINER))
