@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from budwood.analysis.findings import UNREFINED, Refinement
 from budwood.analysis.review import Review, Trouble
 from budwood.base.values import Value
+from budwood.cases.replay import Moment
 from budwood.traces.redaction import Redactor
 from budwood.traces.session import Call, Session
 
@@ -37,6 +38,12 @@ class Evidence(Value):
     corrections: tuple[Correction, ...]
     expected_tool: str = ""
     """Where the wrong tool was chosen, the one that then worked."""
+    recording: tuple[Moment, ...] = ()
+    """The whole episode, from the request to the cure. It is set, with what follows, where a model has read it."""
+    cause: str = ""
+    cure: str = ""
+    is_verified: bool = False
+    """Whether the session shows that the cure worked."""
 
 
 def evidence_for(
