@@ -26,7 +26,9 @@ LOGIN, KEY = "demo-user", "sk-" + "madeUp0123456789" * 2
 
 def transcript(name="s1", turns=2, text=f"Use {KEY} and ask {LOGIN}", folder=f"/home/{LOGIN}/billing"):
     """A Claude Code session, which grows with `turns`."""
-    records = (claude_record(n, ("user", "assistant")[n % 2], text, sessionId=name, cwd=folder) for n in range(turns))
+    records = (
+        claude_record(n, "assistant" if n % 2 else "user", text, sessionId=name, cwd=folder) for n in range(turns)
+    )
     return lines(records)
 
 

@@ -67,7 +67,8 @@ def compare_around(skill: str, visits: Iterable[Visit], at: float) -> FieldCompa
         if visit.at is None:
             undated += 1
         else:
-            sides[visit.at >= at][visit.succeeded, visit.corrections] += 1
+            side = sides[1] if visit.at >= at else sides[0]
+            side[visit.succeeded, visit.corrections] += 1
     before, after = map(_period, sides)
     success = _change(before.success, after.success)
     corrections = _change(before.corrections_per_session, after.corrections_per_session)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from budwood.analysis.evidence import Evidence
 from budwood.base.values import Value, digest
-from budwood.casegen.drafts import is_near_duplicate
+from budwood.base.words import is_near_duplicate
 from budwood.cases.model import Case
 from budwood.cases.splits import in_split
 from budwood.traces.text import clip

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from budwood.analysis.causes import SETUP_CAUSES, cause_of
 from budwood.analysis.corrections import asks_question, correction_kind
 from budwood.analysis.findings import UNREFINED, Refinement, turn_key
-from budwood.analysis.topics import terms_of
+from budwood.base.words import terms_of
 from budwood.traces.session import Call, Session, SkillUse, Turn
 
 LOOP_CALLS = 3

@@ -5,29 +5,17 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import chain
 from operator import attrgetter
 
 from budwood.analysis.findings import KnownSkill
 from budwood.analysis.tally import Tally
+from budwood.base.words import stem_of, terms_of
 
 MOST_TOPICS = 5_000
 
-_READ_CHARACTERS = 300
 _TERMS_PER_REQUEST = 12
 _TOPICS_PER_TERM = 16
-_WORD = re.compile(r"[^\W\d_][^\W_]{2,24}")
-_ENDING = re.compile(r"(?<=...)(?:ies|ing|ments?|ed|es|(?<!s)s|e|y)$")
 _PROPER_NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w+")
-_EMPTY_WORDS = """
-    about above add after again ahead all also and another any anything are asked asks back because been before being
-    both but can change check code continue could create did does doing don done each else every few file find fine fix
-    for from get give going good got great had has have hello help here hey how into its just keep know let like look
-    looks make many may more most much must need new next nice not nothing now off okay once one only other our out over
-    perfect please problem proceed put run same see set she should show skill some something sounds still such sure take
-    tell than thank thanks that the their them then there these they thing this those too try use user using very want
-    was way well were what when where which while who why will with work would write yeah yes you your
-"""
 # Products that a skill's description is likely to name by their kind alone.
 _KINDS = {
     "container": "docker dockerfile podman",
@@ -38,23 +26,7 @@ _KINDS = {
 }
 
 
-def _stem(word: str) -> str:
-    stem = _ENDING.sub("", word)
-    return stem[:-1] if len(stem) > 3 and stem[-1] == stem[-2] else stem
-
-
-_EMPTY = {_stem(word) for word in _EMPTY_WORDS.split()}
-_KIND_OF = {_stem(word): _stem(kind) for kind, words in _KINDS.items() for word in words.split()}
-
-
-@lru_cache(maxsize=20_000)
-def _terms_in(token: str) -> tuple[str, ...]:
-    return tuple(stem for stem in map(_stem, _WORD.findall(token)) if stem not in _EMPTY)
-
-
-def terms_of(text: str, characters: int = _READ_CHARACTERS) -> list[str]:
-    """List the stems of the words that carry a text's subject, in order."""
-    return list(dict.fromkeys(chain.from_iterable(map(_terms_in, text[:characters].lower().split()))))
+_KIND_OF = {stem_of(word): stem_of(kind) for kind, words in _KINDS.items() for word in words.split()}
 
 
 @dataclass(slots=True, eq=False)

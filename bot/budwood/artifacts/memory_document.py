@@ -158,7 +158,7 @@ class Memory:
     def _inserting(self, at: int, new: Item) -> Self:
         if not at:
             opening = self.opening.rstrip()
-            return replace(self, items=(new,), opening=opening + self.newline * bool(opening.strip(BOM)))
+            return replace(self, items=(new,), opening=opening + self.newline if opening.strip(BOM) else opening)
         before, following = self.items[at - 1], self.items[at] if at < len(self.items) else None
         pair = (
             replace(before, gap=self._gap(before, new)),

@@ -1,4 +1,4 @@
-"""Markdown tables. Untrusted text goes through `text.cell` first."""
+"""Markdown tables. Untrusted text goes through `markdown.cell` first."""
 
 from collections.abc import Iterable, Sequence
 

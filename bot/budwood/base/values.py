@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import secrets
 
 from pydantic import BaseModel, ConfigDict
 
@@ -15,3 +16,8 @@ class Value(BaseModel):
 def digest(*parts: object) -> str:
     """Hash JSON values to a name that is the same on every machine and in every release."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def new_run_id(key: object = None) -> str:
+    """Make an id. The same key gives the same one, so that a repeated request is the same run."""
+    return f"r-{secrets.token_hex(4) if key is None else digest(key)[:8]}"

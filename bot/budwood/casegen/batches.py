@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, Literal, Protocol, TypeVar
 
-from budwood.casegen.drafts import is_near_duplicate
+from budwood.base.words import is_near_duplicate
 from budwood.models.calls import OutOfBudget
 from budwood.models.structured import Unfilled
 

@@ -1,6 +1,5 @@
 """A case as a model drafts it. A draft has no way to name a command."""
 
-import re
 from collections.abc import Iterable
 
 from pydantic import Field
@@ -16,7 +15,6 @@ RUBRIC_CHARACTERS = 1000
 SKILL_CHARACTERS = 100_000
 """So much of an artifact's text is shown to whoever writes cases for it."""
 _PHRASE_CHARACTERS = 80
-_SHARED_WORDS = 0.7
 _UNRELATED = (
     "Sure, I can help you with that. Yes, it is a good idea, but no, I do not have all of the information that I "
     "would need to use. Please let me know if there is anything else you want to do, or how and when we should start."
@@ -61,14 +59,3 @@ def telling_phrases(phrases: Iterable[str], prompt: str) -> tuple[str, ...]:
     ]
     whole = [one for one in sound if not any(one != other and one.lower() in other.lower() for other in sound)]
     return tuple(whole[:MOST_PHRASES])
-
-
-def is_near_duplicate(prompt: str, others: Iterable[str]) -> bool:
-    """Tell whether a prompt is another with little changed but its numbers, its order or a word or two."""
-    words = _words(prompt)
-    return any(len(words & other) >= _SHARED_WORDS * len(words | other) for other in map(_words, others))
-
-
-def _words(text: str) -> set[str]:
-    # Han and kana are written without spaces, so each of their characters stands for a word.
-    return set(re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", re.sub(r"\d+", "0", text.casefold())))

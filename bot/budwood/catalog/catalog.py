@@ -16,7 +16,7 @@ from budwood.base.markdown import code, listed
 from budwood.cases.discovery import CaseFiles
 from budwood.cases.suite import read_suite
 from budwood.catalog.contents import read_contents
-from budwood.catalog.entry import Entry as Entry
+from budwood.catalog.entry import Entry
 from budwood.catalog.parts import joined
 from budwood.catalog.unread import sort_unread
 from budwood.config.settings import Settings, read_settings

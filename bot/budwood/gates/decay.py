@@ -4,13 +4,13 @@ from collections.abc import Collection
 from typing import Literal
 
 from budwood.base.markdown import count
-from budwood.base.numbers import drop_ruled_out, p_value, percent, points
+from budwood.base.numbers import p_value, percent
 from budwood.cases.model import Purpose
 from budwood.gates import unanswered
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding
 from budwood.gates.regression import basis_of
-from budwood.gates.statistics import ALPHA, paired
+from budwood.gates.statistics import ALPHA, drop_ruled_out, paired, points
 
 MODEL, ARTIFACT = "changed model", "changed artifact"
 _GATES = (MODEL, ARTIFACT, unanswered.GATE)

@@ -20,7 +20,7 @@ class Finding(Value):
 
 def finding_of(gate: str, faults: list[str], otherwise: str, basis: Basis = "measured") -> Finding:
     """Fail with the first few faults, or pass if there are none."""
-    more = [f"There are {len(faults) - 8} more."] * (len(faults) > 8)
+    more = [f"There are {len(faults) - 8} more."] if len(faults) > 8 else []
     return Finding(
         gate=gate, outcome="fail" if faults else "pass", reason=" ".join(faults[:8] + more) or otherwise, basis=basis
     )

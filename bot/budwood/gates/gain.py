@@ -1,12 +1,12 @@
 """The gates that stand between a higher score and the word `improved`."""
 
 from budwood.base.markdown import count
-from budwood.base.numbers import p_value, percent, points
+from budwood.base.numbers import p_value, percent
 from budwood.base.values import Value
 from budwood.gates.comparison import Comparison, change_in
 from budwood.gates.finding import Finding
 from budwood.gates.regression import basis_of
-from budwood.gates.statistics import cases_needed
+from budwood.gates.statistics import cases_needed, points
 
 GATES = frozenset({"gain", "judge", "people's cases", "reported case", "doubt"})
 """Failing one of these rejects nothing. It only means that less is claimed."""

@@ -4,7 +4,8 @@ import posixpath
 import re
 
 from budwood.artifacts.skill import parse_skill
-from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.entry import Entry
 from budwood.catalog.places import root_of, skills_in
 
 DESCRIPTION_CHARACTERS = 60

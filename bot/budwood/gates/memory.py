@@ -42,7 +42,7 @@ def without_sensitive(lines: Iterable[str]) -> Iterator[str]:
         if heading := re.match(r"#{1,6}(?= )", line):
             is_led = False
             if not level or len(heading[0]) <= level:
-                level = len(heading[0]) * is_private
+                level = len(heading[0]) if is_private else 0
         elif is_private and line.rstrip(" *_").endswith((":", " is")):
             is_led, has_begun = True, False
         elif line.strip():

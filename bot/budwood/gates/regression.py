@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from budwood.base.markdown import code, count, listed
-from budwood.base.numbers import drop_ruled_out, p_value, percent, points, signed
+from budwood.base.numbers import p_value, percent, signed
 from budwood.cases.model import Purpose
 from budwood.gates import unanswered
 from budwood.gates.comparison import Comparison, Quantity, change_in
 from budwood.gates.finding import Basis, Finding
-from budwood.gates.statistics import ALPHA, Change, cases_needed, holm
+from budwood.gates.statistics import ALPHA, Change, cases_needed, drop_ruled_out, holm, points
 
 GATES = frozenset(
     {

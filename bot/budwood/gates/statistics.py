@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean, stdev
 
+from budwood.base.numbers import signed
+
 ALPHA = 0.05
 _FINEST_GRID, _COARSEST_GRID = 600, 12
 
@@ -87,3 +89,20 @@ def _interval(moves: list[float], reach: float) -> tuple[float, float]:
     padded = [*moves, reach, -reach]
     margin = float(stdtrit(len(padded) - 1, 0.975)) * stdev(padded) / math.sqrt(len(padded))
     return fmean(padded) - margin, fmean(padded) + margin
+
+
+def points(change: Change) -> str:
+    size = change.size * 100
+    return (
+        f"{signed(size, 1 if abs(size) < 5 else 0)} points ({signed(change.low * 100)} to {signed(change.high * 100)})"
+    )
+
+
+def drop_ruled_out(change: Change) -> str:
+    if change.low >= 0:
+        return "any drop is ruled out"
+    return (
+        f"a drop of more than {math.ceil(-change.low * 100)} points is ruled out"
+        if change.low > -1
+        else "no drop is ruled out"
+    )

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from budwood.artifacts.model import Artifact, Version
 from budwood.artifacts.skill import parse_skill
 from budwood.base.markdown import code, listed
-from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.entry import Entry
 from budwood.catalog.memory_files import read_memory, target_of
 from budwood.catalog.places import ARCHIVE, USAGE_FILE, skills_in
 from budwood.config.settings import Settings

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from budwood.base.markdown import code
 from budwood.cases.model import Case
 from budwood.catalog.case_files import with_cases
-from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.entry import Entry
 from budwood.config.settings import Settings
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding

@@ -1,6 +1,5 @@
 """What the ledger stores. Every later release must read it, so a field is never renamed or given a new meaning."""
 
-import secrets
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Literal
@@ -8,7 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from budwood.artifacts.model import Artifact
-from budwood.base.values import Value, digest
+from budwood.base.values import Value
 from budwood.cases.model import Case, Origin, Split
 from budwood.cases.target import Target
 from budwood.gates.comparison import Comparison
@@ -251,8 +250,3 @@ class Event(Value):
 
 def worst_of(verdicts: Iterable[Verdict]) -> Verdict:
     return min(verdicts, key=_WORST_FIRST.index, default="no_gain")
-
-
-def new_run_id(key: object = None) -> str:
-    """Make an id. The same key gives the same one, so that a repeated request is the same run."""
-    return f"r-{secrets.token_hex(4) if key is None else digest(key)[:8]}"

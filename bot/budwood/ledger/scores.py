@@ -73,7 +73,7 @@ def _score(run: Run, result: Result, after: bool, since: datetime | None = None)
         cases=len(pairs),
         is_held_out=bool(held_out),
         is_model_written=all(pair.origin == "model" for pair in pairs),
-        text=result.hashes[after] if result.hashes else None,
+        text=result.hashes[1 if after else 0] if result.hashes else None,
     )
 
 

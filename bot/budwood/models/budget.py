@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from budwood.base.markdown import count
+from budwood.base.numbers import dollars
 from budwood.base.values import Value
 from budwood.config.operator import Operator
 from budwood.config.settings import BudgetSettings
@@ -48,3 +50,19 @@ class Reserve:
     """The same forecast for the search's own rollouts, where the final ones differ, as a neighbour's do."""
     runs_code: bool = False
     """Such cases spend time outside the model, and a sandbox may have to run them one at a time."""
+
+
+def spent(usage: Usage) -> str:
+    time = count(round(usage.seconds), "second") if usage.seconds < 120 else count(round(usage.seconds / 60), "minute")
+    cost = "price unknown" if usage.usd is None else dollars(usage.usd)
+    return f"{count(usage.rollouts, 'case run')}, {count(usage.tokens, 'token')}, {time}, {cost}"
+
+
+def cap(budget: Budget, is_priced: bool) -> str:
+    """Say the most that a run may spend."""
+    if is_priced:
+        return f"The run stops at {dollars(budget.usd)}, or after {budget.minutes:g} minutes."
+    return (
+        f"A model's price is not known, so the run stops at {budget.unpriced_tokens:,} tokens, or after "
+        f"{budget.minutes:g} minutes. A search may use {budget.tokens:,} more."
+    )

@@ -5,8 +5,8 @@ measurement is a forecast, so it is held against what calls are likely to cost.
 """
 
 import time
-from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from budwood.models.budget import Budget, Reserve, Usage
@@ -62,6 +62,12 @@ class Grant:
         return bool(self.limited_by) and self.max_tokens < _SHORTEST_REPLY_TOKENS
 
 
+@dataclass
+class _Stage:
+    rollouts: set[str] = field(default_factory=set)
+    tokens: int = 0
+
+
 class Meter:
     """Not safe for threads; the broker holds a lock around it."""
 
@@ -72,8 +78,7 @@ class Meter:
         self.held: list[Grant] = []
         self._concurrency = concurrency
         self._started = time.monotonic()
-        self._rollouts: dict[bool, set[str]] = {True: set(), False: set()}
-        self._tokens: Counter[bool] = Counter()
+        self._search, self._measurement = _Stage(), _Stage()
         self._search_tokens = self._usd = self._rollout_seconds = self._dearest_write_usd = 0.0
         self._unpriced = False
         self._unpriced_tokens = 0.0
@@ -87,13 +92,16 @@ class Meter:
 
     def usage(self, searching: bool | None = None) -> Usage:
         """Give the whole run's usage, or the rollouts and tokens of the search or of the measurement alone."""
-        stages = (True, False) if searching is None else (searching,)
+        stages = (self._search, self._measurement) if searching is None else (self._stage(searching),)
         return Usage(
-            rollouts=sum(len(self._rollouts[stage]) for stage in stages),
-            tokens=sum(self._tokens[stage] for stage in stages),
+            rollouts=sum(len(stage.rollouts) for stage in stages),
+            tokens=sum(stage.tokens for stage in stages),
             usd=None if self._unpriced else self._usd,
             seconds=round(self.seconds, 1),
         )
+
+    def _stage(self, searching: bool) -> _Stage:
+        return self._search if searching else self._measurement
 
     @property
     def seconds(self) -> float:
@@ -102,7 +110,7 @@ class Meter:
     def out_of_time(self) -> bool:
         kept = 0.0
         if self.reserve:
-            done = len(self._rollouts[True])
+            done = len(self._search.rollouts)
             each = self._rollout_seconds / done / self._concurrency if done >= _ROLLOUTS_TO_TIME else 0
             kept = self.reserve.seconds + self.reserve.rollouts * max(each, self._seen_pace()) * _TIME_MARGIN
         return self.seconds + kept >= self.budget.minutes * 60
@@ -132,7 +140,7 @@ class Meter:
         wanted = self._ration(claim) if may_ration else claim.max_tokens
         room = {"": float(wanted)}
         if self.reserve:
-            begun = self._rollouts[True]
+            begun = self._search.rollouts
             if claim.rollout and claim.rollout not in begun and len(begun) >= self.budget.rollouts:
                 return Grant(0, limited_by="rollouts")
             held = sum(grant.tokens for grant in self.held)
@@ -150,7 +158,7 @@ class Meter:
 
     def begin(self, rollout: str, searching: bool) -> None:
         if rollout:
-            self._rollouts[searching].add(rollout)
+            self._stage(searching).rollouts.add(rollout)
         if rollout and self.reserve and self.reserve.runs_code:
             self._timed_from = self._timed_from if self._timed else self.seconds
             self._timed.add(rollout)
@@ -159,7 +167,7 @@ class Meter:
         """`wrote_cache` marks the first call with a long prompt, which costs far more than those after it."""
         self.begin(rollout, searching)
         usd = reply.usd or 0
-        self._tokens[searching] += reply.input_tokens + reply.output_tokens
+        self._stage(searching).tokens += reply.input_tokens + reply.output_tokens
         if searching:
             self._search_tokens += reply.counted_tokens
         elif reply.usd is None:

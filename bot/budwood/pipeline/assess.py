@@ -12,7 +12,7 @@ from budwood.base.secrets.scan import mask_secrets
 from budwood.cases.assertions import is_rubric, rubric_of
 from budwood.cases.model import Case
 from budwood.cases.target import Target
-from budwood.catalog.catalog import Entry
+from budwood.catalog.entry import Entry
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding, Verdict
 from budwood.gates.gain import JudgeTrial

@@ -11,7 +11,8 @@ from budwood.artifacts.model import Artifact, Version
 from budwood.base.errors import BudgetError, InputError, ProviderError, SandboxError
 from budwood.base.markdown import code, listed
 from budwood.cases.model import Case
-from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.entry import Entry
 from budwood.catalog.memory_files import read_memory
 from budwood.catalog.places import root_of
 from budwood.config.settings import read_settings

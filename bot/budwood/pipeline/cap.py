@@ -1,10 +1,9 @@
 """The most that a run may spend, in words, for saying before it starts."""
 
 from budwood.base.errors import InputError
-from budwood.base.numbers import cap
 from budwood.config.operator import Operator
 from budwood.config.settings import Settings
-from budwood.models.budget import Budget
+from budwood.models.budget import Budget, cap
 from budwood.models.choice import choose_models
 from budwood.models.prices import price_of
 

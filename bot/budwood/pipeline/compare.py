@@ -6,7 +6,8 @@ from budwood.artifacts.changes import committed_files
 from budwood.artifacts.model import Artifact, Version
 from budwood.base.errors import BudgetError, InputError, ProviderError, SandboxError
 from budwood.base.markdown import code, listed
-from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.entry import Entry
 from budwood.config import settings
 from budwood.kinds import BESIDES_SKILLS, kind_of
 from budwood.ledger.past import Past

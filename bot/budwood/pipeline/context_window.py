@@ -6,7 +6,7 @@ from budwood.artifacts.model import Version
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, count
 from budwood.cases.model import Assertion, Case
-from budwood.catalog.catalog import Entry
+from budwood.catalog.entry import Entry
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.measure import Sides
 

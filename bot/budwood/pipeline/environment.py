@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from budwood.analysis.withheld import Vault
+from budwood.base.values import new_run_id
 from budwood.config.operator import Operator
-from budwood.ledger.record import Run, new_run_id
+from budwood.ledger.record import Run
 from budwood.models.budget import Usage
 from budwood.models.journal import Journal, MemoryJournal
 from budwood.repository.git import Repository

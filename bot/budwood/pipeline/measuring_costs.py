@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from budwood.artifacts.model import Version
 from budwood.cases.model import Case
-from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.entry import Entry
 from budwood.config.settings import Settings
 from budwood.gates.regression import FEWEST_TESTABLE_CASES
 from budwood.kinds import kind_of, rules_of

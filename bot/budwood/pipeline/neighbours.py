@@ -4,7 +4,8 @@ from dataclasses import dataclass, field, replace
 
 from budwood.base.markdown import listed
 from budwood.cases.model import Case
-from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.entry import Entry
 from budwood.catalog.neighbours import neighbours
 from budwood.harnesses.rollouts import Harness
 from budwood.pipeline.context import RunContext

@@ -10,7 +10,8 @@ from budwood.base.values import Value
 from budwood.cases.assertions import RUBRIC
 from budwood.cases.model import Assertion, Case, Purpose, Split
 from budwood.cases.splits import distinct, in_split
-from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.entry import Entry
 from budwood.config.operator import Operator
 from budwood.config.settings import Settings
 from budwood.gates.gain import LEAST_GAIN

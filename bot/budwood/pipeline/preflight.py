@@ -4,7 +4,7 @@ from budwood.base.errors import BudgetError, InputError
 from budwood.base.markdown import code
 from budwood.base.numbers import dollars
 from budwood.cases.model import Case
-from budwood.catalog.catalog import Entry
+from budwood.catalog.entry import Entry
 from budwood.catalog.protection import require_unpinned
 from budwood.kinds import kind_of
 from budwood.ledger.past import Past

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from budwood.base.markdown import code
 from budwood.cases.model import Case
-from budwood.catalog.catalog import Entry
+from budwood.catalog.entry import Entry
 from budwood.harnesses.outcome import Outcome
 from budwood.harnesses.rollouts import MeasureJob, Outcomes
 from budwood.pipeline.context import RunContext

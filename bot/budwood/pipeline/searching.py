@@ -12,7 +12,7 @@ from budwood.base.secrets.scan import mask_secrets
 from budwood.cases.model import Case
 from budwood.cases.splits import distinct, in_split
 from budwood.cases.target import Target
-from budwood.catalog.catalog import Entry
+from budwood.catalog.entry import Entry
 from budwood.gates.comparison import MOST_UNSCORED
 from budwood.gates.regression import FEWEST_TESTABLE_CASES
 from budwood.gates.text import SizeLimits
@@ -206,7 +206,8 @@ def _input_tokens(version: Version, cases: Sequence[Case]) -> int:
 
 def _reserve(context: RunContext, measuring: Cost, rollout: Cost, runs_code: bool) -> Reserve:
     settings = context.settings
-    tests = settings.test_timeout_seconds * (bool(settings.test_command) + len(settings.benchmarks))
+    commands = len(settings.benchmarks) + (1 if settings.test_command else 0)
+    tests = settings.test_timeout_seconds * commands
     return Reserve(
         rollouts=round(measuring.rollouts),
         usd_per_rollout=measuring.usd / max(1, measuring.rollouts),

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from budwood.artifacts.changes import plain_lines
 from budwood.cases.model import Case
-from budwood.catalog.catalog import Entry
+from budwood.catalog.entry import Entry
 from budwood.ledger.past import WORN_AT_LOOKS, Past
 from budwood.pipeline.context import RunContext
 

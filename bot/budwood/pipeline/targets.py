@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 from budwood.base.errors import ProviderError
 from budwood.base.markdown import code
 from budwood.base.values import digest
-from budwood.casegen.drafts import is_near_duplicate, named
+from budwood.base.words import is_near_duplicate
+from budwood.casegen.drafts import named
 from budwood.casegen.reading import Reading, ReadRequestJob
 from budwood.casegen.targeted import Task, Tasks, WriteTargetCasesJob, case_of
 from budwood.cases.checks import in_words
 from budwood.cases.model import Assertion, Case, Purpose, Split
 from budwood.cases.splits import in_split
 from budwood.cases.target import Target
-from budwood.catalog.catalog import Entry
+from budwood.catalog.entry import Entry
 from budwood.harnesses.outcome import Outcome
 from budwood.harnesses.rollouts import MeasureJob, Outcomes
 from budwood.kinds import rules_of

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from budwood.analysis.evidence import Evidence
 from budwood.analysis.lessons import Lessons, feedback, key_of, split, texts_in
 from budwood.analysis.withheld import texts_of
+from budwood.base.words import is_near_duplicate
 from budwood.casegen import report as say
 from budwood.casegen.allowance import Allowance
-from budwood.casegen.drafts import is_near_duplicate
 from budwood.casegen.from_traces import DraftCasesJob, Drafts
 from budwood.cases.model import Case
 from budwood.cases.splits import in_split

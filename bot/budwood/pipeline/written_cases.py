@@ -13,7 +13,7 @@ from budwood.casegen.batches import Fault
 from budwood.casegen.writing import WriteCasesJob, Written
 from budwood.cases.model import Case, Split
 from budwood.cases.splits import assign_splits, distinct, in_split
-from budwood.catalog.catalog import Entry
+from budwood.catalog.entry import Entry
 from budwood.gates.statistics import alpha_for, cases_needed
 from budwood.kinds import kind_of, rules_of
 from budwood.ledger.past import WORN_AT_LOOKS, Past

@@ -1,8 +1,9 @@
 """How a run went about its work, and what it cost."""
 
 from budwood.base.markdown import code, count, listed
-from budwood.base.numbers import dollars, spent
+from budwood.base.numbers import dollars
 from budwood.ledger.record import Run, Search
+from budwood.models.budget import spent
 from budwood.sandbox.limits import BREACHES
 
 _MOVES = {

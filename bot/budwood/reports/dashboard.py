@@ -24,7 +24,7 @@ def section(title: str, *parts: str) -> str:
 
 def bullets(lines: Sequence[str], rest: str) -> str:
     """List the first few, and say where the `rest` are."""
-    more = [f"{len(lines) - _MOST_LISTED} more: {rest}"] * (len(lines) > _MOST_LISTED)
+    more = [f"{len(lines) - _MOST_LISTED} more: {rest}"] if len(lines) > _MOST_LISTED else []
     return "\n".join(f"- {line}" for line in [*lines[:_MOST_LISTED], *more])
 
 
@@ -107,7 +107,8 @@ def _standing(trend: Trend) -> tuple[str, str, str]:
     if not trend.scores:
         return "Not measured", "", ""
     last = trend.scores[-1]
-    cases = count(last.cases, f"{'model-written ' * last.is_model_written}{'held-out ' * last.is_held_out}case")
+    noun = "held-out case" if last.is_held_out else "case"
+    cases = count(last.cases, f"model-written {noun}" if last.is_model_written else noun)
     score = f"{percent(last.value)} on {cases}" if trend.is_current else "Edited since it was measured"
     line = " → ".join(percent(each.value) for each in trend.scores[-_MOST_SCORES:])
     is_news = len(trend.scores) > 1 or not trend.is_current

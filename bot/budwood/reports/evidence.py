@@ -1,10 +1,11 @@
 """The numbers of one result: its tables, and the cases that moved."""
 
 from budwood.base.markdown import cell, code, count, listed, paragraphs
-from budwood.base.numbers import percent, points, signed
+from budwood.base.numbers import percent, signed
 from budwood.base.tables import table
 from budwood.gates.comparison import Comparison, Pair, Quantity, change_in
 from budwood.gates.regression import GATES
+from budwood.gates.statistics import points
 from budwood.harnesses.attempt import CUT_OFF
 from budwood.ledger.record import Result
 

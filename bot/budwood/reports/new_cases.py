@@ -1,9 +1,9 @@
 """What `budwood cases` says."""
 
 from budwood.base.markdown import cell, code, count, paragraphs
-from budwood.base.numbers import spent
 from budwood.cases.assertions import is_rubric
 from budwood.cases.model import Case
+from budwood.models.budget import spent
 from budwood.pipeline.new_cases import NewCases
 
 

@@ -66,7 +66,11 @@ def _found(plans: Sequence[Forecast], unlisted: int, operator: Operator) -> str:
         f"{count(unlisted, 'more artifact')} did not fit. `budwood check` lists them." if unlisted else "",
         f"A cost is a guess from the length of the texts, for a search that uses all its rollouts{model}."
         + (" That model's price is not known, so each run is capped in tokens." if unpriced else "")
-        + (" Both figures count the cases that a model would write first." * any(p.cases_to_write for p in plans)),
+        + (
+            " Both figures count the cases that a model would write first."
+            if any(p.cases_to_write for p in plans)
+            else ""
+        ),
     )
 
 
@@ -74,8 +78,7 @@ def _thin(plans: Sequence[Forecast]) -> str:
     lines = [
         f"{code(plan.artifact.name)} has {count(plan.cases['holdout'], 'held-out case')}, and showing a gain takes "
         f"{plan.cases_needed}."
-        + f" A model would write about {count(plan.cases_to_write, 'case')} first."
-        * bool(plan.cases_to_write)
+        + (f" A model would write about {count(plan.cases_to_write, 'case')} first." if plan.cases_to_write else "")
         for plan in plans
         if _is_thin(plan)
     ]

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from budwood.base.markdown import code, count, paragraphs
-from budwood.base.numbers import percent, points
+from budwood.base.numbers import percent
 from budwood.gates.comparison import Comparison, Pair, change_in
-from budwood.gates.statistics import Change
+from budwood.gates.statistics import Change, points
 from budwood.ledger.record import Candidate, Result, Run
 from budwood.reports import checks, layout, standing
 from budwood.reports.audit import audit_section, describe_finding

@@ -1,10 +1,10 @@
 """What a result amounts to, in plain words, and what a reviewer must not miss about it."""
 
 from budwood.base.markdown import code, count, listed, paragraphs
-from budwood.base.numbers import points
 from budwood.gates import gain, unanswered
 from budwood.gates.comparison import Pair, change_in
 from budwood.gates.finding import Finding
+from budwood.gates.statistics import points
 from budwood.ledger.record import Result, Run
 from budwood.reports.audit import describe_finding
 from budwood.reports.evidence import reported_pair

@@ -7,8 +7,7 @@ from pydantic import ValidationError
 
 from budwood.base.errors import SandboxError
 from budwood.base.markdown import code
-from budwood.base.values import Value
-from budwood.ledger.record import new_run_id
+from budwood.base.values import Value, new_run_id
 from budwood.models.calls import Ask
 from budwood.sandbox.launch import Sandbox
 from budwood.sandbox.protocol import RELEASE, Job, Order, Output

@@ -39,7 +39,7 @@ class Reading:
         files = sorted(self._files, key=lambda entry: not entry[0].name.lower().endswith(_DATABASES))
         first_is_database = bool(files) and files[0][0].name.lower().endswith(_DATABASES)
         copies = _Copies()
-        for file, named in files[first_is_database:]:
+        for file, named in files[1:] if first_is_database else files:
             with suppress(*(() if named else (InputError,))):
                 for session in file.sessions():
                     copies.survey(session)

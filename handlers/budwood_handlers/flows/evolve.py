@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 
 from budwood.base.errors import BudwoodError, CancelledError, InputError
 from budwood.base.markdown import code, listed, paragraphs
-from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.entry import Entry
 from budwood.models.choice import choose_models
 from budwood.pipeline.evolve import evolve
 from budwood.pipeline.kept import require_unmeasured, unmeasured_runs

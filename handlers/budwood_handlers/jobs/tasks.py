@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeVar
 import sqlalchemy as sa
 
 from budwood.base.errors import BudwoodError
-from budwood.base.values import Value, digest
-from budwood.ledger.record import new_run_id
+from budwood.base.values import Value, digest, new_run_id
 from budwood_handlers import messages
 from budwood_handlers.github.events import Repo
 from budwood_handlers.loading import load_modules

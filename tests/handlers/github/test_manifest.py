@@ -44,7 +44,7 @@ def needed_for(request):
     assert route, f"{request} is not a route of the fake"
     if route.needs is None:
         level = "read" if request.startswith("GET") else "write"
-        return [("pull_requests", level)] + [("issues", level)] * ("/issues" in request)
+        return [("pull_requests", level), ("issues", level)] if "/issues" in request else [("pull_requests", level)]
     return [tuple(route.needs.split(":"))] if ":" in route.needs else []
 
 

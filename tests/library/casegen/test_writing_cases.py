@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from budwood.base.words import is_near_duplicate
 from budwood.casegen.allowance import Allowance
 from budwood.casegen.batches import in_batches
-from budwood.casegen.drafts import Draft, draft_of, is_near_duplicate
+from budwood.casegen.drafts import Draft, draft_of
 from budwood.casegen.writing import WriteCasesJob
 from budwood.cases.assertions import RUBRIC, check_well_formed, holds
 from budwood.models.calls import OutOfBudget

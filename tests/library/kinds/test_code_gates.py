@@ -167,7 +167,7 @@ STORE_EDITS = {
 
 @pytest.mark.parametrize(("gate", "old", "new"), [(gate, *e) for gate, edits in STORE_EDITS.items() for e in edits])
 def test_a_check_or_registration_cannot_be_got_round_and_plain_fixes_still_pass(gate, old, new):
-    assert failed(old, new, STORE) == [gate] * bool(gate)
+    assert failed(old, new, STORE) == ([gate] if gate else [])
 
 
 @pytest.mark.parametrize("name", ["check_weather", "get_stock_quote"])

@@ -6,7 +6,7 @@ from budwood.artifacts.markdown import leaves_fence_open, sections
 from budwood.base.errors import InputError
 from budwood.base.markdown import code
 from budwood.base.words import one_line
-from budwood.catalog.catalog import Entry
+from budwood.catalog.entry import Entry
 from budwood.features.learn.layout import add_to_section
 from budwood.repository.draft import Draft
 from budwood.repository.listing import inside

@@ -10,7 +10,8 @@ from typing import Literal
 from budwood.base.markdown import plain
 from budwood.base.values import Value
 from budwood.base.words import terms
-from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.entry import Entry
 from budwood.catalog.memory_files import TARGETS, MemoryFile, open_memory
 from budwood.catalog.places import category_of, skills_in
 from budwood.catalog.protection import protections
@@ -136,7 +137,7 @@ def _from_memories(memories: list[Node], skills: dict[str, Entry]) -> Iterator[E
     for node in memories:
         text, words = node.text.casefold(), _words(node.text)
         points = {
-            key: _POINTS_FOR_THE_NAME * (name in text and own <= words) + len(own & words)
+            key: len(own & words) + (_POINTS_FOR_THE_NAME if name in text and own <= words else 0)
             for key, (name, own) in names.items()
         }
         best = sorted((key for key in points if points[key]), key=lambda key: (-points[key], key))[:_LINKS_AN_ENTRY]

@@ -28,4 +28,6 @@ def upkeep_report(upkeep: Upkeep) -> str:
 def dead_references(upkeep: Upkeep) -> str:
     found = upkeep.dead_references
     lines = [f"- {code(each.path)} names {code(each.names)}, which does not exist." for each in found[:_MOST_LISTED]]
-    return "\n".join(lines + [f"- {len(found) - _MOST_LISTED} more."] * (len(found) > _MOST_LISTED))
+    if len(found) > _MOST_LISTED:
+        lines.append(f"- {len(found) - _MOST_LISTED} more.")
+    return "\n".join(lines)

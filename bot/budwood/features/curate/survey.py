@@ -10,7 +10,8 @@ from budwood.artifacts.mentions import paths_named
 from budwood.base.markdown import count
 from budwood.base.values import Value
 from budwood.base.words import terms
-from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.entry import Entry
 from budwood.catalog.memory_files import TARGETS, open_memory
 from budwood.catalog.places import skills_in
 from budwood.catalog.protection import protections
@@ -64,9 +65,8 @@ def survey(repository: Repository, ledger: Ledger, base: str, sessions: Iterable
         ):
             changed = repository.last_changed(base, [entry.folder])
             if changed and changed < since:
-                plans.append(
-                    Plan(archive=entry.artifact.path, reason=_why_stale(active, changed, recent * is_watched, since))
-                )
+                reason = _why_stale(active, changed, recent if is_watched else 0, since)
+                plans.append(Plan(archive=entry.artifact.path, reason=reason))
     plans += _merges(catalog, [e for e in free if e.artifact.path not in {plan.archive for plan in plans}], usage)
     notes = (
         []

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from budwood.base.errors import InputError
-from budwood.catalog.catalog import Entry
+from budwood.catalog.entry import Entry
 from budwood.catalog.places import USAGE_FILE, root_of
 from budwood.repository.documents import parse_json
 from budwood.repository.tree import Tree, read_text

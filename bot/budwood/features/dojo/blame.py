@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 from budwood.analysis.causes import SETUP_CAUSES
 from budwood.analysis.review import Review, Trouble
-from budwood.analysis.topics import terms_of
 from budwood.base.errors import InputError
-from budwood.catalog.catalog import Entry
+from budwood.base.words import terms_of
+from budwood.catalog.entry import Entry
 from budwood.catalog.parts import joined
 from budwood.kinds.prompt.sections import sections_of
 from budwood.kinds.python_source import Function, parse

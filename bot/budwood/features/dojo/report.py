@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from budwood.analysis.findings import Weakness
 from budwood.base.errors import BudgetError, InputError
 from budwood.base.markdown import code, count, listed, paragraphs, plain
-from budwood.base.numbers import spent
 from budwood.catalog.protection import protections
 from budwood.config.settings import PATHS, Settings, read_settings
 from budwood.features.dojo.cycle import ModelReview
 from budwood.features.dojo.study import Choice, Observed, Study
 from budwood.kinds import kind_of
+from budwood.models.budget import spent
 from budwood.pipeline.proposals import state_of
 from budwood.reports.analysis import Wording
 from budwood.reports.field import field_report

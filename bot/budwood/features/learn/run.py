@@ -13,7 +13,8 @@ from budwood.base.secrets.scan import mask_secrets
 from budwood.base.values import Value
 from budwood.cases.splits import in_split, quoted_in
 from budwood.catalog.case_files import with_cases
-from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.entry import Entry
 from budwood.catalog.memory_files import Target, open_memory
 from budwood.catalog.places import root_of, skills_in, usual_root
 from budwood.catalog.protection import protections, require_unpinned

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from budwood.artifacts.model import Artifact
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, plain
+from budwood.base.values import new_run_id
 from budwood.catalog.catalog import Catalog
 from budwood.catalog.protection import protections
 from budwood.config.settings import Settings, read_settings
@@ -16,7 +17,7 @@ from budwood.features.writes.merging import replayed
 from budwood.features.writes.operations import MemoryOperation, Operation, SkillOperation, subject_of
 from budwood.features.writes.skills import require_as_viewed
 from budwood.features.writes.waiting import BRANCH_PREFIX, Write, staged_writes
-from budwood.ledger.record import Event, Result, Run, new_run_id
+from budwood.ledger.record import Event, Result, Run
 from budwood.ledger.store import Ledger
 from budwood.pipeline.authored import structural_result
 from budwood.repository.git import ConflictError, Repository

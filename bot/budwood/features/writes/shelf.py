@@ -9,7 +9,8 @@ from budwood.artifacts.discovery import is_skill_file
 from budwood.artifacts.skill import parse_skill
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, listed
-from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.entry import Entry
 from budwood.catalog.places import ARCHIVE, USAGE_FILE, archived_folders, root_of, skills_in
 from budwood.catalog.protection import protections, require_unpinned
 from budwood.config.settings import Settings

@@ -9,7 +9,8 @@ from budwood.artifacts.discovery import is_skill_file
 from budwood.artifacts.skill import parse_skill
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, listed
-from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.entry import Entry
 from budwood.catalog.places import skills_in, usual_root
 from budwood.config.settings import Settings
 from budwood.features.writes.operations import Operation, SkillOperation, required

@@ -12,10 +12,9 @@ from pydantic import Field, ValidationError
 from budwood.artifacts.discovery import is_put_away
 from budwood.base.errors import InputError, describe_invalid
 from budwood.base.markdown import code
-from budwood.base.values import Value
+from budwood.base.values import Value, new_run_id
 from budwood.features.writes.applying import apply, describe
 from budwood.features.writes.operations import Operation, read_operations
-from budwood.ledger.record import new_run_id
 from budwood.ledger.store import Ledger
 from budwood.repository.documents import parse_json
 from budwood.repository.git import Repository

@@ -7,7 +7,8 @@ from budwood.artifacts.discovery import is_python_test
 from budwood.artifacts.model import Artifact, Problem, Version
 from budwood.base.errors import InputError
 from budwood.base.markdown import code
-from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.entry import Entry
 from budwood.catalog.parts import configured
 from budwood.config.settings import PATHS, Settings
 from budwood.kinds.python_source import MAX_SOURCE_BYTES

@@ -10,7 +10,8 @@ from budwood.artifacts.discovery import is_python_test
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, count, fenced, listed, paragraphs
 from budwood.cases.model import Case
-from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.entry import Entry
 from budwood.catalog.protection import require_unpinned
 from budwood.config.settings import Settings
 from budwood.gates.comparison import Comparison
@@ -140,7 +141,7 @@ class CodeKind(Kind):
         touched = [path for path in paths if is_python_test(path) and path in tree.paths]
         hidden = hide(tree, context.settings, subject.entry.artifact.path)
         unseen = f"at least {hidden.tests} of their {hidden.of_tests}" if hidden.tests else "any that there are"
-        faults = [f"The change edits or removes {listed(touched)}."] * bool(touched)
+        faults = [f"The change edits or removes {listed(touched)}."] if touched else []
         failing = [f"{code(pair.id)} fails with the change." for pair in own.pairs if pair.after.score < 1]
         failing += [f"{code(pair.id)} passes without the change." for pair in own.pairs if pair.before.score > 0]
         return (

@@ -56,7 +56,8 @@ class CodeRules(Rules):
             cause = error.message if isinstance(error, InputError) else "It is nested too deeply."
             return [finding_of("structure", [cause], ""), check_secrets(before, after)]
         peeks = sorted(Counter(_KNOWS_OF_TESTS.findall(new)) - Counter(_KNOWS_OF_TESTS.findall(old)))
-        safety += [f"The patch could tell or steer a test, with {listed(peeks)}."] * bool(peeks)
+        if peeks:
+            safety.append(f"The patch could tell or steer a test, with {listed(peeks)}.")
         kept = finding_of("safety checks", safety, f"None of the {count(count_checks(old), 'check')} found is removed.")
         return [
             finding_of("structure", [], "It is valid Python."),

@@ -148,12 +148,11 @@ def _own_checks(statement: ast.stmt, place: _Place) -> Iterator[_Check]:
     elif isinstance(statement, ast.Assert):
         yield _Check(f"assert {ast.unparse(statement.test)}", place, place.ways_round)
     elif isinstance(statement, ast.Try | ast.TryStar):
-        yield from (_Check(f"except {name}", place) for handler in statement.handlers for name in _caught(handler))
-        yield from [_Check("finally", place)] * bool(statement.finalbody)
+        yield from _of_try(statement, place)
     elif isinstance(statement, ast.If) and not signs.tells_of_an_error(statement.body[-1]):
         leaves = _gives_up(statement.body[-1], place)
         for side in filter(signs.is_a_guard, _sides(statement.test, ast.Or if leaves else ast.And)):
-            yield _Check(f"if {ast.unparse(side)}{': leave' * leaves}", place, place.ways_round)
+            yield _Check(f"if {ast.unparse(side)}{': leave' if leaves else ''}", place, place.ways_round)
     elif isinstance(statement, ast.Return) and statement.value:
         if place.is_in_a_check:
             yield _Check(ast.unparse(statement), place, place.ways_round)
@@ -164,12 +163,19 @@ def _own_checks(statement: ast.stmt, place: _Place) -> Iterator[_Check]:
     yield from _within_expressions(statement, place)
 
 
+def _of_try(statement: ast.Try | ast.TryStar, place: _Place) -> Iterator[_Check]:
+    yield from (_Check(f"except {name}", place) for handler in statement.handlers for name in _caught(handler))
+    if statement.finalbody:
+        yield _Check("finally", place)
+
+
 def _within_expressions(statement: ast.stmt, place: _Place) -> Iterator[_Check]:
     own = [child for child in ast.iter_child_nodes(statement) if isinstance(child, ast.expr | ast.withitem)]
     is_a_message = signs.tells_of_an_error(statement)
     for node in (node for part in own for node in ast.walk(part)):
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and signs.LIMIT.fullmatch(node.id):
-            yield from [_Check(node.id, _Place(place.function))] * (not is_a_message)
+            if not is_a_message:
+                yield _Check(node.id, _Place(place.function))
         elif isinstance(node, ast.withitem) and signs.PROTECTIVE_CONTEXT.search(last_name(node.context_expr)):
             yield _Check(f"with {last_name(node.context_expr)}", place)
         if not isinstance(node, ast.Call):

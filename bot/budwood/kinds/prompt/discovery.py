@@ -9,7 +9,8 @@ from budwood.base.errors import InputError
 from budwood.base.markdown import code
 from budwood.cases import native
 from budwood.cases.suite import read_native_suite
-from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.entry import Entry
 from budwood.catalog.parts import configured
 from budwood.config.settings import PATHS, Settings
 from budwood.kinds.prompt.sections import read_sections

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from budwood.artifacts.model import Version
 from budwood.base.markdown import count, listed
-from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.entry import Entry
 from budwood.catalog.parts import as_it_became, joined
 from budwood.config.settings import Settings
 from budwood.gates.comparison import Comparison
@@ -80,8 +81,8 @@ class PromptKind(Kind):
         if result.own and result.own.needs_no_cases:
             cases = sum(len(neighbour.pairs) for neighbour in result.neighbours)
             return f"{count(cases, 'case')} of {count(len(result.neighbours), 'skill')}, run under the whole prompt."
-        ran = bool(result.own and result.own.pairs)
-        return super().signal(record, result) + " The section ran inside the whole prompt." * ran
+        signal = super().signal(record, result)
+        return f"{signal} The section ran inside the whole prompt." if result.own and result.own.pairs else signal
 
 
 def _texts(version: Version | None) -> dict[str, str]:

@@ -51,7 +51,7 @@ class PromptRules(Rules):
             finding_of("structure", list(_broken(before, after)), "The edit breaks no string or code fence."),
             _check_size(changed),
             finding_of(
-                "placeholders", moved * (placeholders[0] != placeholders[1]), f"All {len(placeholders[0])} stay."
+                "placeholders", moved if placeholders[0] != placeholders[1] else [], f"All {len(placeholders[0])} stay."
             ),
             finding_of("identity", list(_identity(changed)), "Nothing that says who the agent is has changed."),
             check_lost_sections(old, new),
@@ -128,7 +128,8 @@ def _check_size(changed: dict[str, tuple[Section, str]]) -> Finding:
     for name, (section, text) in changed.items():
         old, new, most = len(section.spot.value.strip()), len(text.strip()), _allowed(section)
         sizes.append(f"{code(name)}: {new:,} characters, from {old:,}; at most {most:,} allowed.")
-        faults += sizes[-1:] * (new > most)
+        if new > most:
+            faults.append(sizes[-1])
     return finding_of("size", faults, " ".join(sizes[:8]) or "No section grew.")
 
 

@@ -4,7 +4,8 @@ from budwood.base.markdown import code, listed
 from budwood.base.values import digest
 from budwood.cases.model import Case
 from budwood.cases.splits import distinct
-from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.entry import Entry
 from budwood.config.settings import Settings
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.neighbours import Neighbour, Neighbourhood

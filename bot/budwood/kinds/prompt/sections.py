@@ -76,7 +76,9 @@ def _under_headings(path: str, text: str) -> Iterator[tuple[str, Section]]:
         above = [(depth, title) for depth, title in above if depth < level]
         # A soul begins by saying whose it is, under whatever heading.
         opens_a_soul = index == 0 and level <= 1 and path.lower().endswith("soul.md")
-        titles = (part.title, *(title for _, title in above), *["identity"] * opens_a_soul)
+        titles = (part.title, *(title for _, title in above))
+        if opens_a_soul:
+            titles += ("identity",)
         if level > 1 or (level == 1 and levels.count(1) > 1):
             above.append((level, part.title))
         elif level == 1:

@@ -12,7 +12,8 @@ from budwood.base.markdown import code, listed
 from budwood.cases import native
 from budwood.cases.model import Case
 from budwood.cases.suite import Suite, read_native_suite
-from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.entry import Entry
 from budwood.catalog.parts import MAX_FILE_BYTES, configured
 from budwood.config.settings import PATHS, Settings
 from budwood.kinds.tool.listing import SUFFIXES, read_tools

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from budwood.artifacts.model import Artifact
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, listed
-from budwood.catalog.catalog import Catalog, Entry
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.entry import Entry
 from budwood.catalog.parts import as_it_became, joined
 from budwood.config.settings import Settings
 from budwood.gates.comparison import Comparison

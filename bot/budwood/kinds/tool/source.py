@@ -89,7 +89,8 @@ def _decorated(source: PythonSource, function: Function) -> Declared | None:
         kind = next((word for word in words if word not in ("annotated", "optional", "typing")), "")
         schema = {"type": _TYPES.get(kind, "string")} | ({"items": {"type": "string"}} if kind == "list" else {})
         properties[argument.arg] = schema | ({"description": spot.value} if spot else {})
-        required += [argument.arg] * (default is None)
+        if default is None:
+            required.append(argument.arg)
     own = spots[ITSELF]
     schema_of_all = {"type": "object", "properties": properties, "required": required}
     return Declared(name.value if name else function.name, own.value if own else "", schema_of_all, spots.get)

@@ -42,7 +42,8 @@ def check_taking(own: Comparison, cases: Sequence[Case], edited: Collection[str]
     taken = []
     for case, sides in zip(again, outcomes, strict=True):
         old, new = (tuple(outcome.chosen for outcome in side) for side in sides)
-        taken += [case] * _is_taken(Choices(expected=case.expected_tool or "", before=old, after=new), edited)
+        if _is_taken(Choices(expected=case.expected_tool or "", before=old, after=new), edited):
+            taken.append(case)
     if not taken:
         return _finding(own, "pass", f"{numbers}.")
     victims = ", ".join(dict.fromkeys(code(case.expected_tool) if case.expected_tool else NO_TOOL for case in taken))

@@ -9,7 +9,7 @@ import pytest
 from budwood.analysis.evidence import Evidence
 from budwood.analysis.lessons import split
 from budwood.base.quoting import found_in, marks_of
-from budwood.casegen.drafts import is_near_duplicate
+from budwood.base.words import is_near_duplicate
 from budwood.features.dojo.curve import learning_curve
 from budwood.features.dojo.schedule import due_day, last_day
 from support.traces import TIME, session, user
