@@ -10,7 +10,7 @@ demo: .venv/has-local
 
 # Publish the JSON Schema of the settings, after a change to them or to their table in the manual.
 schema: .venv/has-dev
-	$(BIN)/python -m budwood.config.schema docs/settings.md docs/budwood.schema.json
+	$(BIN)/python -m budwood.config.schema docs/reference/settings.md docs/budwood.schema.json
 
 # Without npm or a network GitHub's API description is not fetched, and the test that needs it is skipped.
 test: .venv/has-local .venv/has-dev

@@ -1,4 +1,4 @@
-# The App: its web process, a worker and PostgreSQL, on a plain user's podman. See docs/install-the-app.md.
+# The App: its web process, a worker and PostgreSQL, on a plain user's podman. See docs/guides/install-the-app.md.
 name: budwood
 
 x-budwood: &budwood

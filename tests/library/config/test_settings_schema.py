@@ -19,7 +19,7 @@ PUBLISHED = (ROOT / "docs/budwood.schema.json").read_text()
 
 
 def test_the_published_schema_is_current():
-    assert settings_schema((ROOT / "docs/settings.md").read_text()) == PUBLISHED, "Run `make schema`."
+    assert settings_schema((ROOT / "docs/reference/settings.md").read_text()) == PUBLISHED, "Run `make schema`."
     Draft202012Validator.check_schema(json.loads(PUBLISHED))
 
 

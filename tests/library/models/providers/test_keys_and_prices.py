@@ -129,7 +129,7 @@ def test_with_a_price_a_run_names_its_cap_in_dollars(start, make_repo):
 
 def test_every_model_that_the_manual_names_has_a_price_and_no_date_of_retirement():
     pages = [ROOT / "README.md", ROOT / "examples/demo.py", *(ROOT / "handlers/budwood_handlers/cli").glob("*.*")]
-    pages += [page for page in (ROOT / "docs").glob("*.md") if page.name != "benchmarks.md"]
+    pages += [page for page in (ROOT / "docs").rglob("*.md") if page.name != "benchmarks.md"]
     text = "\n".join(page.read_text() for page in pages)
     names = set(re.findall(r"\b(?:openai|anthropic|gemini)/(?:gpt|claude|gemini|o\d)[\w.-]*\w", text))
 
