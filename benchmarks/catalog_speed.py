@@ -10,6 +10,7 @@ from pathlib import Path
 from budwood.catalog.catalog import Catalog
 from budwood.catalog.survey import take_survey
 from budwood.repository.tree import FolderTree
+from budwood.startup import load_kinds
 
 SIZES = (200, 2000)
 RUNS = 2
@@ -65,4 +66,5 @@ def main() -> int:
 
 
 if __name__ == "__main__":
+    load_kinds()
     sys.exit(main())

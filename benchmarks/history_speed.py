@@ -13,6 +13,7 @@ from budwood.ledger.files import files_of
 from budwood.ledger.record import Result, Run
 from budwood.ledger.store import BRANCH
 from budwood.pipeline.assess import describe_edit
+from budwood.startup import load_kinds
 
 SIZES, FILES, SKILLS, CASES = (200, 2000), 20_000, 20, 40
 TEXT = "".join(f"Step {number}: read the request, and check it against the guide.\n" for number in range(300))
@@ -70,6 +71,7 @@ def cpu_seconds(root: Path, proposals: int, *options: str) -> float:
 
 
 if __name__ == "__main__":
+    load_kinds()
     for size in SIZES:
         with tempfile.TemporaryDirectory() as folder:
             build(Path(folder), size)

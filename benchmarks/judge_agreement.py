@@ -23,6 +23,7 @@ from budwood.models.budget import Budget
 from budwood.models.choice import choose_models
 from budwood.models.journal import MemoryJournal
 from budwood.models.provider import Provider
+from budwood.startup import load_kinds
 
 
 def agreement(label, tried):
@@ -60,4 +61,5 @@ def main():
 
 
 if __name__ == "__main__":
+    load_kinds()
     main()

@@ -16,6 +16,7 @@ from trial import Row, try_arm
 
 from budwood.base.errors import BudwoodError
 from budwood.models.calls import Halt
+from budwood.startup import load_kinds
 
 
 def _options() -> argparse.Namespace:
@@ -54,6 +55,7 @@ def main(options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
+    load_kinds()
     try:
         main(_options())
     except (BudwoodError, Halt, KeyboardInterrupt) as error:

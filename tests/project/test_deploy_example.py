@@ -10,7 +10,7 @@ from budwood.harnesses.rollouts import Harness, MeasureJob, Outcomes
 from budwood.sandbox import container
 from budwood.sandbox.host import Conversation
 from budwood.sandbox.launch import choose_sandbox
-from budwood.sandbox.protocol import RELEASE, Order
+from budwood.sandbox.protocol import Order
 from support.agents import SKILL, case
 from support.asking import connect
 from support.edits import add
@@ -65,7 +65,7 @@ def measure(*cases):
     job = MeasureJob(
         harness=Harness(kind="agent", concurrency=2), sides={"only": SKILL}, cases=cases, repeats=1, attempt=""
     )
-    order = Order(release=RELEASE, job_type=f"{MeasureJob.__module__}:MeasureJob", job=job.model_dump(mode="json"))
+    order = Order.of(job)
     with choose_sandbox(Operator(), may_fall_back=False).start("agent-test", 60) as process:
         result = Conversation(process, connect()[1], "job").run(order, lambda: None)
     return [repeats[0] for repeats in Outcomes.model_validate(result).by_side["only"]]

@@ -13,6 +13,7 @@ from budwood.models.calls import Reply
 from budwood.sandbox import guest
 from budwood.sandbox.launch import Sandbox
 from budwood.sandbox.protocol import Answer, Order
+from budwood.startup import job_class
 
 
 class Jobs:
@@ -32,8 +33,8 @@ class Jobs:
         monkeypatch.setattr(Sandbox, "start", start_anywhere)
         monkeypatch.setattr(Sandbox, "require_code", leave_threads)
 
-    def of(self, job_type):
-        return [order.job for order in self.orders if order.job_type.endswith(f":{job_type}")]
+    def of(self, name):
+        return [order.job for order in self.orders if order.job_name == name]
 
     @contextlib.contextmanager
     def _thread(self):
@@ -48,7 +49,7 @@ class Jobs:
             self.orders.append(order)
             host = _Host(incoming, outgoing)
             threading.Thread(target=host.listen, daemon=True).start()
-            host.send(guest._perform(order, host))
+            host.send(guest._perform(order, host, job_class))
 
 
 class _Host(guest._Host):

@@ -60,7 +60,7 @@ def active_sessions(sessions: Iterable[Session], days: float | None) -> Iterable
 
 def known_skills(catalog: Catalog) -> list[KnownSkill]:
     """A trace gives only a name, so two skills that share one cannot be told apart, and neither is changeable."""
-    entries = [entry for entry in catalog.entries if entry.artifact.kind == "skill"]
+    entries = catalog.entries
     protected, names = protections(catalog, read_settings(catalog.tree)), Counter(e.artifact.name for e in entries)
     return [
         KnownSkill(

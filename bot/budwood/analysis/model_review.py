@@ -60,6 +60,8 @@ class _GapReading(Value):
 class RefineJob(Job[Refinement]):
     """What the model cannot answer, or the budget does not reach, is left out of the result."""
 
+    job_name = "review sessions"
+
     exchanges: tuple[Exchange, ...]
     gaps: tuple[Gap, ...]
     skills: tuple[KnownSkill, ...]

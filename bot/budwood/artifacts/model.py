@@ -4,9 +4,11 @@ import posixpath
 from collections.abc import Iterable
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from budwood.artifacts.traits import Traits, traits_of
 from budwood.base.markdown import code
+from budwood.base.registry import kind_names
 from budwood.base.values import Value, digest
 
 JOINER = "+"
@@ -14,24 +16,30 @@ JOINER = "+"
 
 
 class Artifact(Value):
-    kind: Literal["skill", "tool", "prompt", "code", "memory"] = "skill"
+    kind: str = "skill"
     name: str
     path: str
 
+    @field_validator("kind")
+    @classmethod
+    def _require_known(cls, kind: str) -> str:
+        if kind not in kind_names():
+            raise ValueError(f"should be one of {', '.join(kind_names())}")
+        return kind
+
     @property
-    def is_part(self) -> bool:
-        """Whether it is one of several in its file."""
-        return self.kind in ("tool", "prompt")
+    def traits(self) -> Traits:
+        return traits_of(self.kind)
 
     @property
     def address(self) -> str:
         """Tells it from every other artifact of its repository."""
-        return f"{self.path}#{self.name}" if self.is_part else self.path
+        return f"{self.path}#{self.name}" if self.traits.is_part else self.path
 
     @property
     def family(self) -> str:
         """The same for artifacts of a kind that are measured together, on the same cases."""
-        return posixpath.dirname(self.path) if self.kind == "tool" else self.path
+        return posixpath.dirname(self.path) if self.traits.shares_folder else self.path
 
 
 class Version(Value):

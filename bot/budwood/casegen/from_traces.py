@@ -41,6 +41,8 @@ class Drafts(Value):
 class DraftCasesJob(Job[Drafts]):
     """Each call sees one session, so nothing of a held-out one can get into a training case."""
 
+    job_name = "draft cases"
+
     skill: str
     evidence: tuple[Evidence, ...]
     rubrics: bool

@@ -71,6 +71,8 @@ class Reading(Value):
 
 
 class ReadRequestJob(Job[Reading]):
+    job_name = "read request"
+
     text: str
     """The artifact's."""
     request: str

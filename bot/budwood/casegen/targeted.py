@@ -64,6 +64,8 @@ class Tasks(Value):
 
 
 class WriteTargetCasesJob(Job[Tasks]):
+    job_name = "write target cases"
+
     text: str
     request: str
     target: Target

@@ -67,6 +67,8 @@ class Written(Value):
 
 
 class WriteCasesJob(Job[Written]):
+    job_name = "write cases"
+
     skill: str
     wanted: int
     taken: tuple[str, ...]

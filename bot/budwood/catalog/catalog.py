@@ -2,8 +2,9 @@
 
 import difflib
 import re
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -13,6 +14,7 @@ from budwood.artifacts.model import JOINER, Artifact, PassedOver, Problem, Versi
 from budwood.artifacts.skill import MAX_SKILL_BYTES, departures, parse_skill
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, listed
+from budwood.base.registry import kind_names, part_of
 from budwood.cases.discovery import CaseFiles
 from budwood.cases.suite import read_suite
 from budwood.catalog.contents import read_contents
@@ -20,7 +22,6 @@ from budwood.catalog.entry import Entry
 from budwood.catalog.parts import joined
 from budwood.catalog.unread import sort_unread
 from budwood.config.settings import Settings, read_settings
-from budwood.kinds import BESIDES_SKILLS, kind_of
 from budwood.repository.listing import folders_above
 from budwood.repository.tree import Tree, links_among, read_text
 
@@ -45,7 +46,13 @@ class Catalog:
             settings = read_settings(self.tree)
         except InputError:
             settings = Settings()
-        return [*self.entries, *(entry for name in BESIDES_SKILLS for entry in kind_of(name).find(self, settings))]
+        return [entry for finder in finders() for entry in finder.find(self, settings)]
+
+    @cached_property
+    def others(self) -> list[Entry]:
+        """The artifacts that are not skills."""
+        skills = {entry.artifact for entry in self.entries}
+        return [entry for entry in self.all_entries if entry.artifact not in skills]
 
     @property
     def problems(self) -> list[Problem]:
@@ -83,7 +90,7 @@ class Catalog:
     @property
     def scored_entries(self) -> list[Entry]:
         """Those that a search can start on with no report: the skills, and any others that have cases."""
-        return [e for e in self.all_entries if e.artifact.kind == "skill" or (e.cases and not e.off_limits)]
+        return [*self.entries, *(entry for entry in self.others if entry.cases and not entry.off_limits)]
 
     def of_kind(self, kind: str) -> list[Entry]:
         return [entry for entry in self.all_entries if entry.artifact.kind == kind]
@@ -122,7 +129,8 @@ class Catalog:
         if exact := self.at(wanted):
             return [exact]
         found = [entry for entry in self.all_entries if _is_named(entry, wanted)]
-        if found and all(e.artifact.kind == "tool" and e.artifact.family == found[0].artifact.family for e in found):
+        families = {(entry.artifact.kind, entry.artifact.family) for entry in found}
+        if len(families) == 1 and found[0].artifact.traits.shares_folder:
             return [joined(found)]
         return found or list(filter(None, [self._together(wanted)]))
 
@@ -164,8 +172,8 @@ class Catalog:
 
     @property
     def likely_entries(self) -> list[Entry]:
-        """Those that a request may be about without naming them. Headings are too often just ordinary words."""
-        return [entry for entry in self.all_entries if entry.artifact.kind != "prompt"]
+        """Those that a request may be about without naming them."""
+        return [entry for entry in self.all_entries if entry.artifact.traits.has_telling_name]
 
     def mentioned_in(self, text: str) -> list[Entry]:
         """List the skills whose whole name is a word of the text, or else the other artifacts whose name is.
@@ -174,8 +182,28 @@ class Catalog:
         """
         words = {word.strip("-_") for word in re.findall(r"[\w-]+", text.casefold())}
         named = [entry for entry in self.likely_entries if entry.artifact.name.casefold() in words]
-        skills = [entry for entry in named if entry.artifact.kind == "skill"]
+        skills = [entry for entry in self.entries if entry.artifact.name.casefold() in words]
         return skills or [entry for entry in named if not self.entries or _is_spelt_as_code(entry.artifact.name, text)]
+
+
+class Finder(ABC):
+    """What the catalog asks of a kind."""
+
+    @abstractmethod
+    def find(self, catalog: Catalog, settings: Settings) -> list[Entry]:
+        """List a repository's artifacts of this kind that can be evolved. The catalog has read its skills by then."""
+
+    @abstractmethod
+    def changed(self, base: Catalog, head: Catalog, paths: Sequence[str]) -> list[tuple[Entry, Entry]]:
+        """Pair each artifact that a change to `paths` is to be measured on with what it became."""
+
+    def only_checked(self, catalog: Catalog) -> tuple[list[Entry], list[PassedOver]]:
+        """Give what `budwood check` lists or passes over besides, and no search can start on."""
+        return [], []
+
+
+def finders() -> list[Finder]:
+    return [part_of(kind, "FINDER") for kind in kind_names()]
 
 
 def _is_spelt_as_code(name: str, text: str) -> bool:
@@ -185,12 +213,12 @@ def _is_spelt_as_code(name: str, text: str) -> bool:
 def _is_named(entry: Entry, wanted: str) -> bool:
     artifact = entry.artifact
     names = [artifact.name, artifact.path, artifact.address]
-    names += [str(PurePosixPath(artifact.path).parent)] if artifact.kind in ("skill", "tool") else []
+    names += [str(PurePosixPath(artifact.path).parent)] if artifact.traits.is_named_by_folder else []
     return wanted.casefold().rstrip("/").removeprefix(f"{artifact.kind}:") in map(str.casefold, names)
 
 
 def _noun(entries: list[Entry]) -> str:
-    return "skill" if all(entry.artifact.kind == "skill" for entry in entries) else "artifact"
+    return "skill" if all(entry.artifact.traits.has_bare_name for entry in entries) else "artifact"
 
 
 def _read_skill(tree: Tree, path: str) -> Entry:

@@ -19,7 +19,10 @@ def joined(entries: Sequence[Entry]) -> Entry:
     first, names = entries[0], tuple(entry.artifact.name for entry in entries)
     if len(entries) == 1:
         return first
-    if not first.artifact.is_part or len({(entry.artifact.kind, entry.artifact.family) for entry in entries}) > 1:
+    if (
+        not first.artifact.traits.is_part
+        or len({(entry.artifact.kind, entry.artifact.family) for entry in entries}) > 1
+    ):
         raise InputError(
             f"{listed(names)} cannot be changed together.", "Name tools of one list, or sections of one prompt."
         )

@@ -14,7 +14,7 @@ USAGE_FILE = ".usage.json"
 
 
 def skills_in(catalog: Catalog) -> list[Entry]:
-    return [entry for entry in catalog.entries if entry.artifact.kind == "skill"]
+    return catalog.entries
 
 
 def root_of(folder: str) -> str:

@@ -3,13 +3,13 @@
 from pydantic import Field
 
 from budwood.artifacts.model import PassedOver, Problem
+from budwood.artifacts.traits import traits_of
 from budwood.base.errors import InputError
 from budwood.base.markdown import code
 from budwood.base.values import Value
 from budwood.cases.checks import is_measurable
-from budwood.catalog.catalog import Catalog
+from budwood.catalog.catalog import Catalog, finders
 from budwood.catalog.entry import Entry
-from budwood.catalog.memory_listing import memory_entries, other_memories
 from budwood.config.settings import PATHS, read_settings, settings_path
 
 
@@ -24,6 +24,11 @@ class Surveyed(Value):
     dialects: tuple[str, ...]
     is_off_limits: bool = Field(False, exclude=True)
 
+    @property
+    def label(self) -> str:
+        name = self.name if traits_of(self.kind).has_bare_name else f"{self.kind}:{self.name}"
+        return f"{name} (never edited)" if self.is_off_limits else name
+
 
 class Survey(Value):
     artifacts: tuple[Surveyed, ...]
@@ -34,12 +39,19 @@ class Survey(Value):
     def errors(self) -> int:
         return sum(problem.level == "error" for problem in self.problems)
 
+    @property
+    def cases(self) -> int:
+        """Count once the cases that several artifacts share."""
+        owners = {(row.path, "" if traits_of(row.kind).shares_cases else row.name): row for row in self.artifacts}
+        return sum(row.cases + row.trigger_cases for row in owners.values())
+
 
 def take_survey(catalog: Catalog) -> Survey:
-    memories = memory_entries(catalog.tree)
-    problems = (*_settings_problems(catalog), *catalog.problems, *(p for each in memories for p in each.problems))
-    artifacts = tuple(map(_surveyed, [*catalog.all_entries, *memories]))
-    passed_over = (*catalog.passed_over, *other_memories(catalog.tree, memories))
+    besides = [finder.only_checked(catalog) for finder in finders()]
+    more = [entry for entries, _ in besides for entry in entries]
+    problems = (*_settings_problems(catalog), *catalog.problems, *(p for entry in more for p in entry.problems))
+    artifacts = tuple(map(_surveyed, [*catalog.all_entries, *more]))
+    passed_over = (*catalog.passed_over, *(each for _, left_out in besides for each in left_out))
     return Survey(artifacts=artifacts, problems=problems, passed_over=passed_over)
 
 

@@ -21,6 +21,8 @@ class Grades(Value):
 
 
 class JudgeCheckJob(Job[Grades]):
+    job_name = "check judge"
+
     probes: tuple[Probe, ...]
     concurrency: int
     thorough: bool

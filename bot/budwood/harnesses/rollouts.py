@@ -15,10 +15,10 @@ from budwood.harnesses.chat import Chat
 from budwood.harnesses.command import CommandAgent, Program
 from budwood.harnesses.grading import play
 from budwood.harnesses.outcome import Outcome
+from budwood.harnesses.rules import rules_of
 from budwood.harnesses.selection import run_selection
 from budwood.harnesses.tools import tools_for
 from budwood.harnesses.workspace import Workspace
-from budwood.kinds import rules_of
 from budwood.models.calls import Ask
 from budwood.sandbox.protocol import MAX_LINE_BYTES, Job
 
@@ -179,6 +179,8 @@ class Outcomes(Value):
 
 class MeasureJob(Job[Outcomes]):
     """Runs several versions on the same cases, in alternating blocks: prompt caches work, and drift hits all alike."""
+
+    job_name = "measure"
 
     harness: Harness
     sides: dict[str, Version]

@@ -52,6 +52,8 @@ class Screened(Value):
 class ScreeningJob(Job[Screened]):
     """It is given no request and no reply, so what it sets aside cannot depend on how either version did."""
 
+    job_name = "screen rubrics"
+
     rubrics: tuple[str, ...]
     concurrency: int
 

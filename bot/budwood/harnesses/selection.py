@@ -7,6 +7,7 @@ from budwood.artifacts.model import Version
 from budwood.cases.model import Case
 from budwood.harnesses.attempt import Attempt, UnscoredError
 from budwood.harnesses.outcome import Outcome
+from budwood.harnesses.rules import rules_of
 from budwood.models.calls import Ask, Call, Message
 
 _LONGEST_NAME = 64
@@ -14,15 +15,13 @@ _LONGEST_NAME = 64
 
 def run_selection(version: Version, case: Case, calling: Literal["auto", "menu"], ask: Ask, rollout: str) -> Outcome:
     """The first call is the choice."""
-    from budwood.kinds.tool.listing import tools_of
-
     offered, names = [], dict[str, str]()
-    for tool in tools_of(version).values():
+    for tool in rules_of(version.kind).choices(version).values():
         # MCP allows names that providers refuse.
         name = re.sub(r"[^a-zA-Z0-9_-]", "_", tool.name)[:_LONGEST_NAME]
         name = name if name not in names else f"{name[: _LONGEST_NAME - 4]}_{len(names)}"
         names[name] = tool.name
-        offered.append(tool.offered().model_copy(update={"name": name}))
+        offered.append(tool.model_copy(update={"name": name}))
     message = Message(role="user", text=case.prompt)
     reply = ask(Call(role="task", messages=(message,), tools=tuple(offered), choosing=calling, rollout=rollout))
     try:

@@ -51,7 +51,7 @@ def trend_of(repository: Repository, ledger: Ledger, entry: Entry, tip: str) -> 
 
 
 def _shares_its_score(one: Artifact, other: Artifact) -> bool:
-    return (one.kind, one.family) == (other.kind, other.family) if other.is_part else one == other
+    return (one.kind, one.family) == (other.kind, other.family) if other.traits.is_part else one == other
 
 
 def _on_the_branch(ledger: Ledger, run: Run, result: Result) -> Iterator[Score]:

@@ -2,17 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from budwood.artifacts import changes
 from budwood.artifacts.model import Artifact, Version
+from budwood.artifacts.traits import traits_of
 from budwood.base.errors import BudgetError, ProviderError, SandboxError
 from budwood.base.markdown import code, count
 from budwood.base.secrets.scan import mask_secrets
 from budwood.cases.assertions import is_rubric, rubric_of
 from budwood.cases.model import Case
-from budwood.cases.target import Target
-from budwood.catalog.entry import Entry
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding, Verdict
 from budwood.gates.gain import JudgeTrial
@@ -20,12 +19,13 @@ from budwood.gates.guards import parts_of
 from budwood.gates.text import SizeLimits
 from budwood.gates.verdict import Evidence, decide
 from budwood.harnesses.attempt import OVERFLOWED
-from budwood.kinds import kind_of, rules_of
+from budwood.harnesses.rules import rules_of
 from budwood.ledger.past import WORN_AT_LOOKS
 from budwood.ledger.record import CaseCount, Edit, Result
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.context_window import overflow
 from budwood.pipeline.costs import tokens_in
+from budwood.pipeline.kind import Subject, kind_of
 from budwood.pipeline.measure import Runner, Sides, measure, measure_no_skill
 from budwood.pipeline.neighbours import Neighbourhood
 from budwood.pipeline.repository_checks import check_repository
@@ -35,32 +35,6 @@ _STOPS = (BudgetError, ProviderError, SandboxError)
 _GROUPS = {"target": "target case", "counter": "nearby case", "own": "own case"}
 _OLD_CASES_DAYS = 180
 _KEPT_DIFF_CHARACTERS = 40_000
-
-
-@dataclass(frozen=True)
-class Subject:
-    """One artifact's change. Both entries are read from commits, so what is measured is what was committed."""
-
-    entry: Entry
-    changed: Entry
-    cases: Sequence[Case]
-    """All of its cases, with their splits."""
-    to_run: Sequence[Case]
-    look: int = 0
-    """Above 0 when a search made the change."""
-    reported: str = ""
-    proposal: str = ""
-    findings: Sequence[Finding] | None = None
-    """From its proposer's gates on the text, which take the place of those on a search's edit."""
-    comparisons: Sequence[Comparison] = ()
-    """More neighbours, which its proposer has measured."""
-    target: Target | None = None
-    was_asked_for: bool = False
-
-    @property
-    def versions(self) -> tuple[Version, Version]:
-        assert self.entry.version and self.changed.version
-        return self.entry.version, self.changed.version
 
 
 def assess(
@@ -99,6 +73,7 @@ def describe_edit(before: Version, after: Version) -> Edit | None:
     paths = tuple(path for path, _, _ in changes.committed_files(before, after))
     if not paths:
         return None
+    sections = changes.changed_sections(before, after) if traits_of(before.kind).has_sections else ()
     added, removed = changes.line_counts(before, after)
     return Edit(
         id=changes.change_id(before, after),
@@ -106,7 +81,7 @@ def describe_edit(before: Version, after: Version) -> Edit | None:
         paths=paths,
         added=added,
         removed=removed,
-        sections=tuple(map(mask_secrets, changes.changed_sections(before, after) if before.kind == "skill" else ())),
+        sections=tuple(map(mask_secrets, sections)),
         diff=mask_secrets(changes.unified_diff(before, after))[:_KEPT_DIFF_CHARACTERS],
     )
 

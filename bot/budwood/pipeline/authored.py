@@ -25,9 +25,10 @@ from budwood.gates.text import SizeLimits, check_text
 from budwood.gates.writes import check_write, files_in
 from budwood.ledger.past import Past
 from budwood.ledger.record import Intent, Result, Run
-from budwood.pipeline.assess import Subject, assess, describe_edit
+from budwood.pipeline.assess import assess, describe_edit
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.judge import check_judge
+from budwood.pipeline.kind import Subject
 from budwood.pipeline.measure import Sides, measure
 from budwood.pipeline.repository_checks import check_repository
 from budwood.pipeline.triggers import measure_triggers

@@ -6,18 +6,18 @@ from budwood.artifacts.changes import committed_files
 from budwood.artifacts.model import Artifact, Version
 from budwood.base.errors import BudgetError, InputError, ProviderError, SandboxError
 from budwood.base.markdown import code, listed
-from budwood.catalog.catalog import Catalog
+from budwood.catalog.catalog import Catalog, finders
 from budwood.catalog.entry import Entry
 from budwood.config import settings
-from budwood.kinds import BESIDES_SKILLS, kind_of
 from budwood.ledger.past import Past
 from budwood.ledger.record import Intent, Result, Run
-from budwood.pipeline.assess import Subject, assess, describe_edit
+from budwood.pipeline.assess import assess, describe_edit
 from budwood.pipeline.authored import examine_again
 from budwood.pipeline.compare_plan import ComparisonForecast, fit_comparison
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.environment import Environment
 from budwood.pipeline.judge import check_judge
+from budwood.pipeline.kind import Subject, kind_of
 from budwood.pipeline.repository_checks import require_tests_can_run
 from budwood.repository.tree import through_links
 
@@ -101,7 +101,7 @@ def changed_artifacts(
 ) -> list[tuple[Entry, Entry]]:
     """Pair each artifact that differs with what it became. A proposal's edit is measured once, as what it was."""
     paths = through_links(base.tree, head.tree, paths)
-    pairs = [pair for kind in ("skill", *BESIDES_SKILLS) for pair in kind_of(kind).changed(base, head, paths)]
+    pairs = [pair for finder in finders() for pair in finder.changed(base, head, paths)]
     old, new = (catalog.at(proposed.address) if proposed else None for catalog in (base, head))
     if not (old and new and (own := _edited(old, new))):
         return pairs
@@ -161,7 +161,7 @@ def notes_on(
     if added := [entry.artifact.name for entry in head.entries if entry.artifact.path not in kept]:
         notes.append(f"New, so not measured: {listed(added)}.")
     gone = (path for path in paths if path not in head.tree.paths and path not in successors)
-    others = {entry.artifact.path for entry in base.all_entries if entry.artifact.is_part}.intersection(gone)
+    others = {entry.artifact.path for entry in base.all_entries if entry.artifact.traits.is_part}.intersection(gone)
     if removed := [*(path for path, successor in successors.items() if successor is None), *sorted(others)]:
         notes.append(f"Removed, so not measured: {listed(removed)}.")
     return tuple(notes)

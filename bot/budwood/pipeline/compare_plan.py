@@ -12,10 +12,10 @@ from budwood.cases.splits import distinct
 from budwood.harnesses.judge_probes import BUILT_IN
 from budwood.ledger.record import Sacrifice
 from budwood.models.budget import Budget
-from budwood.pipeline.assess import Subject
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.costs import Cost, Estimator
 from budwood.pipeline.fitting import USABLE_SHARE, Size, fitted, spot_checked
+from budwood.pipeline.kind import Subject
 from budwood.pipeline.measuring_costs import Measuring
 from budwood.pipeline.replies import LONG_REPLY_TOKENS, mean_reply_tokens, sample_replies
 

@@ -32,7 +32,7 @@ from budwood.pipeline.cap import cap_of
 from budwood.pipeline.environment import Environment, Progress
 from budwood.pipeline.fitting import Size
 from budwood.sandbox.host import Conversation
-from budwood.sandbox.protocol import RELEASE, Job, Order
+from budwood.sandbox.protocol import Job, Order
 
 R = TypeVar("R", bound=Value)
 _GRACE_SECONDS = 30
@@ -120,9 +120,8 @@ class RunContext:
         """Perform a job in a fresh sandbox, unless this run already has. `stage` and `rollouts` are for progress."""
         if self._ends_gently and self.interruption:
             raise BudgetError(_CANCELLED)
-        job_type = f"{type(job).__module__}:{type(job).__name__}"
-        order = Order(release=RELEASE, job_type=job_type, job=job.model_dump(mode="json"))
-        name = digest(job_type, order.job)
+        order = Order.of(job)
+        name = digest(order.job_name, order.job)
         begun = self.broker.meter.usage().rollouts
 
         conversation: Conversation | None = None

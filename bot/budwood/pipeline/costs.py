@@ -5,13 +5,18 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from budwood.artifacts.model import Artifact, Version
+from budwood.base.errors import BudgetError
+from budwood.base.markdown import code, count
 from budwood.cases.assertions import is_rubric, rubric_of
 from budwood.cases.model import Case
 from budwood.catalog.catalog import Catalog
+from budwood.catalog.entry import Entry
 from budwood.config.operator import Operator
 from budwood.config.settings import Settings
 from budwood.harnesses.rollouts import Harness
+from budwood.harnesses.rules import rules_of
 from budwood.ledger.store import Ledger
+from budwood.models.budget import Budget
 from budwood.models.calls import Role, counted
 from budwood.models.choice import choose_models
 from budwood.models.prices import Price, price_of
@@ -26,6 +31,10 @@ _JUDGE_TOKENS, _GRADE_TOKENS = 350, 60
 _INSTRUCTION_TOKENS = 1000
 _WRITTEN_CASE_TOKENS = 130
 _EDIT_TOKENS = 500
+_LEAST_OTHER_TOKENS = 25
+"""For a short reply, and the marks around each message."""
+_REFLECTION_CHARACTERS = 4500
+"""The instructions and the feedback in a request for an edit, and room for its review."""
 _REPLIES_SHOWN = 7
 _SHOWN_REFERENCE_TOKENS = 25_000
 
@@ -149,3 +158,26 @@ def _recorded_reply_tokens(ledger: Ledger, artifact: Artifact, model: str | None
 
 def _tokens(text: str) -> float:
     return len(text) / CHARACTERS_A_TOKEN
+
+
+def spare_tokens(budget: Budget, entry: Entry, rollouts: int) -> int:
+    """Give the tokens that a search of so many rollouts can do without, or refuse a budget too small for it."""
+    version = entry.usable_version()
+    each = _input_tokens(rules_of(version.kind).loaded(version, None), entry.cases)
+    # The broker admits a call only if the budget has a token for each of its bytes.
+    reflection = each * CHARACTERS_A_TOKEN + _REFLECTION_CHARACTERS
+    tokens = (rollouts + 1) * (each + _LEAST_OTHER_TOKENS) + reflection if rollouts else 0
+    if budget.rollouts < rollouts:
+        need, have = count(rollouts, "rollout"), budget.rollouts
+    elif budget.tokens < tokens:
+        need, have = f"about {count(tokens, 'token')}", budget.tokens
+    else:
+        return budget.tokens - tokens
+    raise BudgetError(
+        f"Trying one edit to {code(entry.artifact.name)} needs {need}, and the budget is {have:,}.", "Raise the budget."
+    )
+
+
+def _input_tokens(version: Version, cases: Sequence[Case]) -> int:
+    prompt = sum(len(case.prompt) for case in cases) // max(1, len(cases))
+    return int(tokens_in(version)) + prompt // CHARACTERS_A_TOKEN

@@ -9,11 +9,11 @@ from budwood.cases.model import Case
 from budwood.catalog.catalog import Catalog
 from budwood.gates.comparison import Comparison
 from budwood.gates.decay import check_decay
-from budwood.kinds import kind_of
 from budwood.ledger.record import Result, Run
 from budwood.pipeline.assess import describe_edit
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.environment import Environment
+from budwood.pipeline.kind import kind_of
 from budwood.pipeline.measure import Sides, measure
 from budwood.pipeline.proposals import state_of
 

@@ -17,18 +17,18 @@ from budwood.catalog.catalog import Catalog
 from budwood.gates.gain import JudgeTrial
 from budwood.gates.statistics import alpha_for, cases_needed
 from budwood.harnesses.outcome import Outcome
-from budwood.kinds import kind_of
 from budwood.ledger.past import Past
 from budwood.ledger.record import Edit, Growth, Result, Run, Search, Unmeasured
 from budwood.models.budget import Usage
 from budwood.models.journal import pin
 from budwood.pipeline import kept, searching
-from budwood.pipeline.assess import Subject, assess, describe_edit
+from budwood.pipeline.assess import assess, describe_edit
 from budwood.pipeline.compare_plan import fit_comparison, fit_what_is_left
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.context_window import require_fit
 from budwood.pipeline.environment import Environment
 from budwood.pipeline.judge import check_judge
+from budwood.pipeline.kind import Subject, kind_of
 from budwood.pipeline.placing import place, slug
 from budwood.pipeline.plan import FEWEST_OWN_CASES, PROPOSALS, Fitted, own_guards
 from budwood.pipeline.preflight import (

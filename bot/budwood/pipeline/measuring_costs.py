@@ -9,8 +9,9 @@ from budwood.catalog.catalog import Catalog
 from budwood.catalog.entry import Entry
 from budwood.config.settings import Settings
 from budwood.gates.regression import FEWEST_TESTABLE_CASES
-from budwood.kinds import kind_of, rules_of
+from budwood.harnesses.rules import rules_of
 from budwood.pipeline.costs import Cost, Estimator
+from budwood.pipeline.kind import kind_of
 from budwood.pipeline.measure import CONFIRMING_REPEATS
 
 _SHARE_OF_GUARDS_REPEATED = 0.25

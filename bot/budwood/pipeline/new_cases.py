@@ -6,12 +6,12 @@ from budwood.artifacts.model import Artifact
 from budwood.base.errors import InputError
 from budwood.base.markdown import code
 from budwood.catalog.case_files import with_cases
-from budwood.kinds import kind_of
 from budwood.ledger.past import Past
 from budwood.ledger.record import Growth
 from budwood.models.budget import Usage
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.environment import Environment
+from budwood.pipeline.kind import kind_of
 from budwood.pipeline.written_cases import grow_alone
 
 
@@ -29,8 +29,9 @@ def write_cases(environment: Environment, name: str, number: int | None) -> NewC
     with RunContext(environment, "HEAD") as context:
         entry = context.catalog.find(name)
         entry.usable_version()
-        if not (kind := kind_of(entry.artifact.kind)).has_written_cases:
-            raise InputError(f"A model writes no cases for the {kind.noun} {code(entry.artifact.name)}.")
+        if not kind_of(entry.artifact.kind).has_written_cases:
+            noun = entry.artifact.traits.noun
+            raise InputError(f"A model writes no cases for the {noun} {code(entry.artifact.name)}.")
         context.repository.require_room_for_branches()
         with_cases(context.catalog.tree, entry, ())  # A file that cannot take cases is refused before any are paid for.
         growth = grow_alone(context, entry, Past(context.ledger, entry.artifact), number)

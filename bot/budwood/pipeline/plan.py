@@ -17,13 +17,14 @@ from budwood.config.settings import Settings
 from budwood.gates.gain import LEAST_GAIN
 from budwood.gates.statistics import alpha_for, cases_needed
 from budwood.harnesses.judge_probes import BUILT_IN
-from budwood.kinds import kind_of, rules_of
+from budwood.harnesses.rules import rules_of
 from budwood.ledger.past import Past
 from budwood.ledger.record import Sacrifice
 from budwood.ledger.store import Ledger
 from budwood.models.budget import Budget
 from budwood.pipeline.costs import Cost, Estimator
 from budwood.pipeline.fitting import USABLE_SHARE, Size, fitted, spot_checked
+from budwood.pipeline.kind import kind_of
 from budwood.pipeline.measuring_costs import Measuring
 from budwood.pipeline.searching import Plan
 from budwood.pipeline.written_cases import SEEN_SPLITS, held_out_wanted

@@ -6,15 +6,15 @@ from budwood.base.numbers import dollars
 from budwood.cases.model import Case
 from budwood.catalog.entry import Entry
 from budwood.catalog.protection import require_unpinned
-from budwood.kinds import kind_of
 from budwood.ledger.past import Past
 from budwood.pipeline.context import RunContext
+from budwood.pipeline.costs import spare_tokens
 from budwood.pipeline.environment import Environment
+from budwood.pipeline.kind import kind_of
 from budwood.pipeline.plan import Fitted, Forecast, fit_search
 from budwood.pipeline.replies import LONG_REPLY_TOKENS
 from budwood.pipeline.repository_checks import require_baselines, require_tests_can_run
 from budwood.pipeline.request import EvolveRequest
-from budwood.pipeline.searching import spare_tokens
 from budwood.pipeline.targets import likely_tries
 
 

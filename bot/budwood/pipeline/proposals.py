@@ -8,10 +8,10 @@ from budwood.base.markdown import code, listed
 from budwood.catalog.catalog import Catalog
 from budwood.config.settings import Settings
 from budwood.gates.regression import rules_out_a_drop
-from budwood.kinds import kind_of
 from budwood.ledger.record import Event, Result, Run
 from budwood.ledger.store import Ledger
 from budwood.pipeline.authored import fingerprints
+from budwood.pipeline.kind import kind_of
 from budwood.repository.git import ConflictError, Repository
 
 _NOT_CODE = (".md", ".txt", ".json", ".yaml", ".yml")

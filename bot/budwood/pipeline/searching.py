@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from budwood.analysis.withheld import texts_of
 from budwood.artifacts.model import Version
-from budwood.base.errors import BudgetError, ProviderError, SandboxError
+from budwood.base.errors import ProviderError, SandboxError
 from budwood.base.markdown import code, count, listed, tame
 from budwood.base.quoting import found_in
 from budwood.base.secrets.scan import mask_secrets
@@ -17,19 +17,16 @@ from budwood.gates.comparison import MOST_UNSCORED
 from budwood.gates.regression import FEWEST_TESTABLE_CASES
 from budwood.gates.text import SizeLimits
 from budwood.harnesses.outcome import Outcome
-from budwood.kinds import kind_of, rules_of
+from budwood.harnesses.rules import rules_of
 from budwood.ledger.record import Search
-from budwood.models.budget import Budget, Reserve
+from budwood.models.budget import Reserve
 from budwood.models.calls import Role
 from budwood.pipeline.context import RunContext
-from budwood.pipeline.costs import CHARACTERS_A_TOKEN, Cost, tokens_in
+from budwood.pipeline.costs import Cost
+from budwood.pipeline.kind import kind_of
 from budwood.pipeline.request import EvolveRequest
 from budwood.search.job import Mandate, SearchJob, SearchResult
 
-_LEAST_OTHER_TOKENS = 25
-"""For a short reply, and the marks around each message."""
-_REFLECTION_CHARACTERS = 4500
-"""The instructions and the feedback in a request for an edit, and room for its review."""
 _SANDBOX_START_SECONDS = 5
 _REASON_CHARACTERS = 1500
 
@@ -80,24 +77,6 @@ class Brief:
     target: Target | None = None
     known: Mapping[str, Outcome] = field(default_factory=dict)
     proposals: int | None = None
-
-
-def spare_tokens(budget: Budget, entry: Entry, rollouts: int) -> int:
-    """Give the tokens that a search of so many rollouts can do without, or refuse a budget too small for it."""
-    version = entry.usable_version()
-    each = _input_tokens(rules_of(version.kind).loaded(version, None), entry.cases)
-    # The broker admits a call only if the budget has a token for each of its bytes.
-    reflection = each * CHARACTERS_A_TOKEN + _REFLECTION_CHARACTERS
-    tokens = (rollouts + 1) * (each + _LEAST_OTHER_TOKENS) + reflection if rollouts else 0
-    if budget.rollouts < rollouts:
-        need, have = count(rollouts, "rollout"), budget.rollouts
-    elif budget.tokens < tokens:
-        need, have = f"about {count(tokens, 'token')}", budget.tokens
-    else:
-        return budget.tokens - tokens
-    raise BudgetError(
-        f"Trying one edit to {code(entry.artifact.name)} needs {need}, and the budget is {have:,}.", "Raise the budget."
-    )
 
 
 def search(
@@ -197,11 +176,6 @@ def _require_answers(context: RunContext, found: SearchResult, unscored: str) ->
     raise ProviderError(
         f"{fault} on {code(context.broker.models[role].label)}{cause}.", "Check the provider, then try again."
     )
-
-
-def _input_tokens(version: Version, cases: Sequence[Case]) -> int:
-    prompt = sum(len(case.prompt) for case in cases) // max(1, len(cases))
-    return int(tokens_in(version)) + prompt // CHARACTERS_A_TOKEN
 
 
 def _reserve(context: RunContext, measuring: Cost, rollout: Cost, runs_code: bool) -> Reserve:

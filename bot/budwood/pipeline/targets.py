@@ -17,11 +17,12 @@ from budwood.cases.target import Target
 from budwood.catalog.entry import Entry
 from budwood.harnesses.outcome import Outcome
 from budwood.harnesses.rollouts import MeasureJob, Outcomes
-from budwood.kinds import rules_of
+from budwood.harnesses.rules import rules_of
 from budwood.ledger.past import Past
 from budwood.ledger.record import Run
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.context_window import overflow
+from budwood.pipeline.kind import kind_of
 from budwood.pipeline.plan import COUNTER_CASES, TRAINING_CASES
 from budwood.pipeline.replies import mean_reply_tokens
 from budwood.pipeline.written_cases import perform_for_search
@@ -51,7 +52,7 @@ def read_request(context: RunContext, entry: Entry, past: Past, request: str, re
     target = reading.target or inherited
     if target is None:
         return reading
-    if entry.artifact.kind != "skill" and target.tested_by in ("loading", "not loading"):
+    if not kind_of(entry.artifact.kind).is_picked and target.tested_by in ("loading", "not loading"):
         return Reading(sort=None)
     # The model may miss that it is the same behaviour, so the same words count too.
     alike = (
@@ -167,7 +168,7 @@ class Aim:
 
     @property
     def _tools(self) -> tuple[str, ...]:
-        return rules_of(self.entry.artifact.kind).choices(self.entry.usable_version())
+        return tuple(rules_of(self.entry.artifact.kind).choices(self.entry.usable_version()))
 
     def _prompts(self, failed: bool) -> tuple[str, ...]:
         scores = {key: outcome.score for key, outcome in self.known.items()}

@@ -13,7 +13,7 @@ from budwood.casegen.from_traces import DraftCasesJob, Drafts
 from budwood.cases.model import Case
 from budwood.cases.splits import in_split
 from budwood.catalog.entry import Entry
-from budwood.kinds import rules_of
+from budwood.harnesses.rules import rules_of
 from budwood.ledger.past import Past
 from budwood.ledger.record import Growth, Run
 from budwood.pipeline.context import RunContext

@@ -15,13 +15,13 @@ from budwood.cases.model import Case, Split
 from budwood.cases.splits import assign_splits, distinct, in_split
 from budwood.catalog.entry import Entry
 from budwood.gates.statistics import alpha_for, cases_needed
-from budwood.kinds import kind_of, rules_of
+from budwood.harnesses.rules import rules_of
 from budwood.ledger.past import WORN_AT_LOOKS, Past
 from budwood.ledger.record import Growth
 from budwood.models.budget import Reserve
 from budwood.pipeline.context import RunContext
+from budwood.pipeline.costs import spare_tokens
 from budwood.pipeline.judge import check_judge
-from budwood.pipeline.searching import spare_tokens
 from budwood.pipeline.stale_holdout import spent_cases
 from budwood.sandbox.protocol import Job
 from budwood.search.job import least_rollouts
@@ -107,10 +107,10 @@ class Grower:
         self.notes = [say.carried(len(self.new))] if self.new else []
         self.no_criterion = False
 
-    def prepare(self, from_traces: Collection[Case]) -> None:
+    def prepare(self, from_traces: Collection[Case], may_write: bool) -> None:
         """Before a search: write what is missing, with a part of the budget."""
         self.new += from_traces
-        if kind_of(self.entry.artifact.kind).has_written_cases and self.context.settings.min_cases:
+        if may_write and self.context.settings.min_cases:
             self.write(self.context.settings.min_cases, _BUDGET_SHARE)
 
     def growth(self) -> Growth:

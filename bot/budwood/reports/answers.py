@@ -6,12 +6,13 @@ import re
 from budwood.base.markdown import code, count, listed
 from budwood.base.numbers import p_value
 from budwood.gates.comparison import change_in
-from budwood.kinds import kind_of
 from budwood.ledger.record import Result, Run, Sacrifice
+from budwood.pipeline.kind import kind_of
 from budwood.reports.audit import SACRIFICES, gate_name
 from budwood.reports.evidence import guards, shown_pairs
 from budwood.reports.room import Room
 from budwood.reports.standing import failures
+from budwood.reports.wording import wording_of
 
 _FIRST_CLAUSE = re.compile(r"(?:(`+).+?\1|(?!: | \(|, (?:and|which) |\.$)[^`])+")
 
@@ -40,7 +41,7 @@ def _artifact(run: Run, result: Result) -> str:
 def _signal(run: Run, result: Result, room: Room) -> str:
     kind = kind_of(result.artifact.kind)
     if result.own is None or not result.own.pairs or not kind.rests_on_a_model:
-        return room.trim(kind.signal(run, result), 2)
+        return room.trim(wording_of(result.artifact.kind).signal(run, result), 2)
     pairs = shown_pairs(result.own)
     written, traced = (sum(pair.origin == origin for pair in pairs) for origin in ("model", "trace"))
     cases = count(len(pairs), "model-written case" if written == len(pairs) else "case")

@@ -5,8 +5,8 @@ from budwood.ledger.record import EntryChange, Result, Run
 from budwood.reports.audit import audit_section
 from budwood.reports.layout import lay_out
 from budwood.reports.room import Room
-from budwood.reports.run import scores
 from budwood.reports.standing import fault_of, missing_evidence
+from budwood.reports.wording import scores
 
 _COMMANDS = {"learn": "learn", "dream": "dream", "curate": "skills curate"}
 

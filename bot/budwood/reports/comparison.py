@@ -1,11 +1,11 @@
 """What is said about the difference between two commits."""
 
 from budwood.base.markdown import code, count, details, listed, paragraphs
-from budwood.kinds import kind_of
 from budwood.ledger.record import Result, Run, worst_of
 from budwood.reports.conduct import how_it_was_run
 from budwood.reports.layout import lay_out
 from budwood.reports.standing import fault_of
+from budwood.reports.wording import wording_of
 
 
 def comparison_report(run: Run, beside: str = "") -> str:
@@ -24,7 +24,7 @@ def result_headline(result: Result) -> str:
         return f"Not measured: {name}."
     if result.verdict in ("regressed", "rejected"):
         return f"{_opening(result)}: the change to {name} {fault_of(result)}."
-    return f"{_opening(result)}: {name} {kind_of(result.artifact.kind).scores(result)}."
+    return f"{_opening(result)}: {name} {wording_of(result.artifact.kind).scores(result)}."
 
 
 def _opening(result: Result) -> str:

@@ -72,7 +72,7 @@ def _related(result: Result) -> dict[str, list[Pair]]:
     measured = [neighbour for neighbour in result.neighbours if neighbour.is_sound and neighbour.pairs]
     if not measured:
         return {}
-    noun = "other tool" if measured[0].artifact.kind == "tool" else "related skill"
+    noun = measured[0].artifact.traits.neighbour_noun
     name = f"Related: {cell(measured[0].artifact.name)}" if len(measured) == 1 else count(len(measured), noun)
     return {name: [pair for neighbour in measured for pair in neighbour.pairs]}
 

@@ -5,14 +5,15 @@ from collections.abc import Callable, Sequence
 from budwood.base.markdown import details, fenced, paragraphs
 from budwood.base.prose import prose
 from budwood.gates.finding import Finding
-from budwood.kinds import kind_of
 from budwood.ledger.record import Result, Run
+from budwood.pipeline.kind import kind_of
 from budwood.reports import checks, standing
 from budwood.reports.answers import four_answers
 from budwood.reports.audit import audit_section, describe_finding
 from budwood.reports.conduct import cost_of, how_it_was_run
 from budwood.reports.evidence import evidence, small_table
 from budwood.reports.room import GATES, SCORES, Room, fitted, words_shown
+from budwood.reports.wording import wording_of
 
 _REPLY_BYTES = 9000
 _DIFF_CHARACTERS, _DRAFT_CHARACTERS = 8000, 25_000
@@ -36,7 +37,8 @@ def lay_out(
     worse, reply_bytes = checks.worse_pairs(result, failed), max(500, _REPLY_BYTES // len(run.results))
     broken = checks.broken_replies(worse, reply_bytes)
     sample = "" if broken else checks.sample(result, reply_bytes)
-    own_evidence = kind.evidence(run, result)
+    wording = wording_of(result.artifact.kind)
+    own_evidence = wording.evidence(run, result)
     most = _DRAFT_CHARACTERS if run.action == "learn" and not result.own else _DIFF_CHARACTERS
     diff = details(diff_title, fenced(result.edit.diff, "diff", most)) if diff_title and result.edit else ""
     is_scored = kind.rests_on_a_model and result.verdict != "errored"
@@ -68,7 +70,7 @@ def lay_out(
             standing.warnings(run, result, room),
             room.trim(" ".join(notes), 2),
             table,
-            details(kind.evidence_title, own_evidence) if is_long else own_evidence,
+            details(wording.evidence_title, own_evidence) if is_long else own_evidence,
             reason(run, result, room) if not failed else "",
             sample,
             checks.flipped(result, room) if not worse and room.words > 4 else "",

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 from budwood.base.markdown import code, count, details, listed, paragraphs
 from budwood.base.numbers import dollars, roughly
-from budwood.kinds import kind_of
 from budwood.ledger.record import Sacrifice
 from budwood.models.budget import cap
+from budwood.pipeline.kind import kind_of
 
 if TYPE_CHECKING:
     from budwood.pipeline.compare_plan import ComparisonForecast

@@ -4,17 +4,16 @@ from datetime import datetime
 
 from budwood.base.errors import BudwoodError
 from budwood.base.markdown import code, count, paragraphs
-from budwood.base.numbers import dollars, percent
+from budwood.base.numbers import dollars
 from budwood.base.prose import prose, shortened, title_words
 from budwood.gates.comparison import change_in
-from budwood.kinds import kind_of
 from budwood.ledger.record import Result, Run
 from budwood.pipeline.environment import Progress
 from budwood.reports import standing
 from budwood.reports.conduct import cost_of, tried
-from budwood.reports.evidence import shown_pairs
 from budwood.reports.layout import lay_out
 from budwood.reports.room import Room
+from budwood.reports.wording import wording_of
 
 _BUDGETS = {"rollouts": "`max_rollouts`"} | {unit: f"the budget in {unit}" for unit in ("tokens", "dollars", "minutes")}
 
@@ -61,7 +60,7 @@ def headline(run: Run, on_github: bool = False) -> str:
     if run.question:
         return f"One question before changing {name}."
     if run.control and result.verdict != "errored":
-        found = kind_of(result.artifact.kind).scores(result)
+        found = wording_of(result.artifact.kind).scores(result)
         return (
             f"Control: with random edits, {name} {found}." if result.edit else f"Control: no random edit helped {name}."
         )
@@ -83,7 +82,7 @@ def headline(run: Run, on_github: bool = False) -> str:
 
 def _claim(run: Run, result: Result) -> tuple[str, str]:
     """Give a headline's first words, and what it says of an edit that failed nothing."""
-    name, kind = code(result.artifact.name), kind_of(result.artifact.kind)
+    name, wording = code(result.artifact.name), wording_of(result.artifact.kind)
     wanted = "what was asked" if run.request else "what its goal says"
     if standing.is_fixed(result):
         return "Fixed", f"{name} now does {wanted}"
@@ -99,27 +98,13 @@ def _claim(run: Run, result: Result) -> tuple[str, str]:
         return "Unproven", f"{name} was changed, but is not shown to be fixed"
     if _is_only_as_asked(run, result):
         return "Unproven", f"{name} was changed as asked, and nothing was found to be worse"
-    return "Ready for review" if result.verdict == "improved" else "Unproven", f"{name} {kind.scores(result)}"
+    return "Ready for review" if result.verdict == "improved" else "Unproven", f"{name} {wording.scores(result)}"
 
 
 def _is_only_as_asked(run: Run, result: Result) -> bool:
     change = change_in(result.own.telling) if result.own else None
     is_untested = not result.target and result.reported_case is None and not standing.is_in_doubt(result)
     return bool(run.request) and is_untested and result.verdict == "unproven" and not (change and change.size > 0)
-
-
-def scores(result: Result) -> str:
-    if result.own is None:
-        return "passed its structural gates, and no case was run"
-    pairs = shown_pairs(result.own)
-    change = change_in(pairs)
-    if change is None:
-        return f"has no cases of its own, and was measured on {count(len(result.neighbours), 'neighbour')}"
-    written = sum(pair.origin == "model" for pair in pairs)
-    kind = "model-written " if written == len(pairs) else ""
-    kind += "held-out " if result.own.searched and result.own.telling else ""
-    cases = count(change.cases, f"{kind}case") + (f" ({written} model-written)" if 0 < written < len(pairs) else "")
-    return f"scored {percent(change.after)} on {cases}, against {percent(change.before)} before"
 
 
 def pull_title(run: Run) -> str:
@@ -223,4 +208,4 @@ def _next_try(run: Run, result: Result, on_github: bool) -> str:
         return f"{again} again, and say what must stay as it is."
     if result.target:
         return f"{again} again with another example, or say how the text should change."
-    return f"{kind_of(result.artifact.kind).advice}, or {again} again and say what should change."
+    return f"{wording_of(result.artifact.kind).advice}, or {again} again and say what should change."

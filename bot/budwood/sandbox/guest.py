@@ -1,16 +1,18 @@
-"""The program inside the sandbox. It performs one job, and reaches models only by asking the host."""
+"""The sandbox's side. It performs one job, and reaches models only by asking the host."""
 
 import itertools
 import os
-import pkgutil
 import sys
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from budwood.models.calls import Call, Halt, OutOfBudget, Reply
 from budwood.sandbox.keeper import hide_this_process
-from budwood.sandbox.protocol import RELEASE, Answer, Order, Output
+from budwood.sandbox.protocol import RELEASE, Answer, Job, Order, Output
+
+JobClasses = Callable[[str], type[Job[Any]]]
 
 
 class _Host:
@@ -44,7 +46,8 @@ class _Host:
         return reply
 
 
-def main() -> None:
+def serve(job_class: JobClasses) -> None:
+    """`job_class` gives the class that has a `job_name`."""
     hide_this_process()
     # The channel moves to private descriptors, so that neither a stray print nor a child process can write to it.
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -54,23 +57,19 @@ def main() -> None:
     order = Order.model_validate_json(incoming.readline())
     host = _Host(incoming, outgoing)
     threading.Thread(target=host.listen, daemon=True).start()
-    host.send(_perform(order, host))
+    host.send(_perform(order, host, job_class))
     sys.stderr.flush()
     os._exit(0)
 
 
-def _perform(order: Order, host: _Host) -> Output:
+def _perform(order: Order, host: _Host, job_class: JobClasses) -> Output:
     if order.release != RELEASE:
         return Output(error=f"the image holds budwood {RELEASE}, not {order.release}; build it again")
     try:
-        job = pkgutil.resolve_name(order.job_type).model_validate(order.job)
+        job = job_class(order.job_name).model_validate(order.job)
         return Output(result=job.perform(host.ask).model_dump(mode="json"))
     except OutOfBudget as halt:
         return Output(out_of=str(halt))
     except (Exception, Halt) as error:
         cause = error.__cause__ if isinstance(error, Halt) and error.__cause__ else error
         return Output(error=f"{type(cause).__name__}: {cause}")
-
-
-if __name__ == "__main__":
-    main()

@@ -12,10 +12,10 @@ from dataclasses import dataclass, replace
 
 from budwood.base.errors import InputError, SandboxError
 from budwood.base.markdown import code, listed
+from budwood.base.registry import sandbox_program
 from budwood.config.operator import Operator
 from budwood.sandbox import container
 
-_GUEST = "budwood.sandbox.guest"
 _EXIT_SECONDS = 5
 
 
@@ -63,7 +63,7 @@ class Sandbox:
         """Start the guest program. Nothing of it is left when the block ends."""
         if self.engine:
             name = f"budwood-{run_id}-{secrets.token_hex(3)}"
-            argv = ["python", "-m", _GUEST]
+            argv = ["python", "-m", sandbox_program()]
             command = container.run_command(
                 self.engine, self.image, name, argv, seconds=seconds, memory_mb=self.memory_mb
             )
@@ -73,7 +73,7 @@ class Sandbox:
                 sys.executable,
                 "-I",
                 "-c",
-                f"import sys; sys.path[:] = {path!r}; import {_GUEST} as g; g.main()",
+                f"import sys; sys.path[:] = {path!r}; import {sandbox_program()} as g; g.main()",
             ]
         pipe = subprocess.PIPE
         with tempfile.TemporaryDirectory(prefix="budwood-") as scratch:

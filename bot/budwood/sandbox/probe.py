@@ -10,19 +10,21 @@ from budwood.base.markdown import code
 from budwood.base.values import Value, new_run_id
 from budwood.models.calls import Ask
 from budwood.sandbox.launch import Sandbox
-from budwood.sandbox.protocol import RELEASE, Job, Order, Output
+from budwood.sandbox.protocol import Job, Order, Output
 
 _SECONDS = 60
 
 
 class Probe(Job[Value]):
+    job_name = "probe"
+
     def perform(self, ask: Ask) -> Value:
         return Value()
 
 
 def try_sandbox(sandbox: Sandbox) -> None:
     """Raise `SandboxError` unless a job can be done there."""
-    order = Order(release=RELEASE, job_type=f"{__name__}:{Probe.__name__}", job={})
+    order = Order.of(Probe())
     with sandbox.start(new_run_id(), _SECONDS) as process:
         assert process.stdin and process.stdout and process.stderr
         deadline = threading.Timer(_SECONDS, process.kill)

@@ -17,6 +17,8 @@ R = TypeVar("R", bound=Value)
 class Job(Value, Generic[R]):
     """Work for the sandbox. Its fields are all that the sandbox is given."""
 
+    job_name: ClassVar[str]
+    """Names it to the sandbox and in a run's journal, so it stays the same when the class is moved or renamed."""
     gives_best_so_far: ClassVar[bool] = False
     """Whether it still has a result when its calls are refused half-way."""
 
@@ -29,8 +31,12 @@ class Order(Value):
     """The first line in."""
 
     release: str
-    job_type: str
+    job_name: str
     job: dict[str, JsonValue]
+
+    @classmethod
+    def of(cls, job: Job[R]) -> "Order":
+        return cls(release=RELEASE, job_name=job.job_name, job=job.model_dump(mode="json"))
 
 
 class Answer(Value):

@@ -46,6 +46,8 @@ class CommandResult(Value):
 
 
 class CommandJob(Job[CommandResult]):
+    job_name = "command"
+
     command: str
     seconds: int
     files: dict[str, str]

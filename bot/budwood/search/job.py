@@ -1,6 +1,5 @@
 """The search as the host sees it: what it is given, what it gives back, and what the host checks."""
 
-import posixpath
 import re
 import sys
 from collections import Counter
@@ -11,7 +10,6 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from budwood.artifacts.markdown import split_lines
 from budwood.artifacts.model import Version
-from budwood.artifacts.skill import body_start
 from budwood.base.markdown import code, listed
 from budwood.base.values import Value
 from budwood.cases.model import Case
@@ -23,14 +21,12 @@ from budwood.ledger.record import Candidate
 from budwood.models.calls import Ask
 from budwood.sandbox.limits import Limit
 from budwood.sandbox.protocol import Job
-from budwood.search.description import same_but_for_description
 
 MINIBATCH_CASES = 4
 LEAST_VALIDATION_CASES = 4
 _INVISIBLE = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff\U000e0000-\U000e007f]"
 )
-_REFERENCE_NAME = re.compile(r"(?!skill\.md)[a-z0-9][a-z0-9_-]{0,60}\.md")
 
 Move = Literal["patch", "examples", "answers", "description", "random"]
 EXAMPLE_MOVES = frozenset({"examples", "answers"})
@@ -111,6 +107,7 @@ class SearchResult(Value):
 class SearchJob(Job[SearchResult]):
     """Looks for a better text. It cannot be given a held-out case."""
 
+    job_name = "search"
     gives_best_so_far = True
 
     harness: Harness
@@ -159,30 +156,6 @@ class SearchJob(Job[SearchResult]):
 def least_rollouts(train_count: int, val_count: int) -> int:
     """Give the smallest budget that tries one candidate: it and its parent each run a minibatch and validation."""
     return 2 * (min(train_count, MINIBATCH_CASES) + min(val_count, LEAST_VALIDATION_CASES))
-
-
-def check_edit(baseline: Version, files: dict[str, str]) -> str | None:
-    """Say why these files cannot have come from patching a skill, or give None if they can."""
-    new_files = [path for path in files if _is_new_reference(baseline, path) and baseline.main in files]
-    if unlinked := [path for path in new_files if f"references/{posixpath.basename(path)}" not in files[baseline.main]]:
-        return f"It adds {listed(unlinked)}, and does not link there."
-    # A new file is to have the line ends of the main one.
-    baseline = baseline.with_files(dict.fromkeys(new_files, "\r\n" if "\r\n" in baseline.text else ""))
-    if fault := check_spelling(baseline, files):
-        return fault
-    for path, new in files.items():
-        old = baseline.files[path]
-        same_head = old[: body_start(old)].rstrip("\r\n") == new[: body_start(new)].rstrip("\r\n")
-        if not same_head and not (path == baseline.main and same_but_for_description(old, new)):
-            return f"It changes the front matter of {code(path)}, where only a skill's `description` may change."
-    return None
-
-
-def _is_new_reference(baseline: Version, path: str) -> bool:
-    folder, name = posixpath.split(path)
-    is_taken = path.casefold() in map(str.casefold, baseline.files | baseline.assets)
-    is_in_place = folder == posixpath.join(posixpath.dirname(baseline.main), "references")
-    return is_in_place and not is_taken and bool(_REFERENCE_NAME.fullmatch(name))
 
 
 def check_spelling(baseline: Version, files: dict[str, str]) -> str | None:

@@ -10,12 +10,12 @@ from budwood.artifacts.model import Version
 from budwood.base.quoting import found_in
 from budwood.base.secrets.scan import MASK
 from budwood.cases.model import Case
-from budwood.kinds import rules_of
-from budwood.kinds.rules import Moves, Position
+from budwood.harnesses.rules import rules_of
 from budwood.models.calls import Ask
 from budwood.search.control import mutated
 from budwood.search.hunks import Hunk
 from budwood.search.job import EXAMPLE_MOVES, Drop, Move, SearchJob
+from budwood.search.moves import Offered, Position, moves_of
 from budwood.search.patch import Dropped
 from budwood.search.reflection import from_the_field
 from budwood.search.review import review
@@ -27,7 +27,8 @@ _WRITTEN_BY_A_MODEL = ("patch", "description")
 
 class Proposer:
     def __init__(self, job: SearchJob, start: Version, ask: Ask) -> None:
-        self._job, self._start, self._ask, self._rules = job, start, ask, rules_of(start.kind)
+        self._job, self._start, self._ask = job, start, ask
+        self._rules, self._editor = rules_of(start.kind), moves_of(start.kind)
         self.moves: dict[str, tuple[Move, ...]] = {start.hash: ()}
         """For the start and each candidate, by hash, the moves that led to it."""
         self.reasons: dict[str, str] = {start.hash: ""}
@@ -75,8 +76,8 @@ class Proposer:
             concurrency=job.harness.concurrency,
             explain=reasons.append,
         )
-        blind: Moves = {"random": lambda: self._rules.reworded(position, lambda text: mutated(text, self._dice))}
-        offered = blind if job.control else self._rules.moves(position)
+        blind: Offered = {"random": lambda: self._editor.reworded(position, lambda text: mutated(text, self._dice))}
+        offered = blind if job.control else self._editor.offer(position)
         if self.dropped["held no right answer"]:
             offered.pop("answers", None)
         move = max(offered, key=self._promise)
@@ -85,7 +86,7 @@ class Proposer:
         try:
             child = offered[move]()
             self._screen(parent, child)
-            if self._rules.is_reviewed and move in _WRITTEN_BY_A_MODEL:
+            if self._editor.is_reviewed and move in _WRITTEN_BY_A_MODEL:
                 child = self._reviewed(position, child)
         except Dropped as dropped:
             self.dropped[dropped.reason] += 1

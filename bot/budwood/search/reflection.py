@@ -2,7 +2,6 @@
 
 import posixpath
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from pydantic import Field
 
@@ -12,11 +11,9 @@ from budwood.base.markdown import fenced
 from budwood.base.values import Value
 from budwood.search.asking import ask_for
 from budwood.search.description import with_description
+from budwood.search.moves import Position
 from budwood.search.patch import MAX_EDITS, Dropped, Edit, adding, apply_edits, replacing, required
 from budwood.search.scoreboard import Attempted
-
-if TYPE_CHECKING:
-    from budwood.kinds.rules import Position
 
 HOW_TO_EDIT = f"""\
 Find the cause before you write. It is often a line, a template or an example that leads the agent astray, and \
@@ -73,7 +70,7 @@ class _Description(Value):
     description: str = Field(description="the whole new description")
 
 
-def reflect(at: "Position", room: int) -> Version:
+def reflect(at: Position, room: int) -> Version:
     """Ask for a patch. `room` is how far the main file may grow."""
     inputs = {"skill": _files(at.parent), **briefing(at), "room": f"The main file may grow by {room:,} characters."}
     patch = ask_for(Patch, _PATCH, inputs, at.ask)
@@ -87,7 +84,7 @@ def patched(version: Version, changes: Sequence[Change]) -> Version:
     return apply_edits(version, list(dict.fromkeys(_edit(version, change) for change in changes)))
 
 
-def redescribe(at: "Position") -> Version:
+def redescribe(at: Position) -> Version:
     """Ask for a description that would have got the trigger cases right."""
     parent = at.parent
     required(with_description(parent.text, "any"))
@@ -100,7 +97,7 @@ def redescribe(at: "Position") -> Version:
     return parent.with_files({parent.main: required(with_description(parent.text, found.description))})
 
 
-def briefing(at: "Position") -> dict[str, str]:
+def briefing(at: Position) -> dict[str, str]:
     """Give all that is known about what should change, whatever the kind of artifact."""
     return {
         "person_s_request": at.guidance,
@@ -113,7 +110,7 @@ def briefing(at: "Position") -> dict[str, str]:
     }
 
 
-def told_target(at: "Position") -> str:
+def told_target(at: Position) -> str:
     if at.target is None:
         return ""
     limit = f"\nA fix would go too far if: {at.target.too_far}" if at.target.too_far else ""

@@ -10,9 +10,9 @@ from pydantic import Field
 from budwood.artifacts.model import Version
 from budwood.base.markdown import fenced
 from budwood.base.values import Value
-from budwood.kinds.rules import Position
 from budwood.models.structured import Unfilled, YesNo, fill, without_empty
 from budwood.search.hunks import Hunk, as_diff, hunks_of, with_hunks
+from budwood.search.moves import Position
 from budwood.search.patch import Dropped
 from budwood.search.reflection import told_target
 

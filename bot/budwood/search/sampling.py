@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from budwood.artifacts.model import Version
 from budwood.cases.model import Case
-from budwood.kinds import rules_of
 from budwood.search.examples import not_given_away
 from budwood.search.job import LEAST_VALIDATION_CASES, MINIBATCH_CASES, SearchJob
+from budwood.search.moves import moves_of
 from budwood.search.scoreboard import Attempted, Scoreboard
 
 _PASSES_SHOWN = 3
@@ -18,7 +18,7 @@ _REPORTED = {"issue": 0, "trace": 1}
 
 class Course:
     def __init__(self, job: SearchJob, start: Version, scores: Scoreboard) -> None:
-        self._job, self._start, self._scores, self._rules = job, start, scores, rules_of(start.kind)
+        self._job, self._start, self._scores, self._moves = job, start, scores, moves_of(start.kind)
         self._shuffler = random.Random(job.seed)
         shuffled = self._shuffler.sample(job.train, len(job.train))
         self.train = sorted(shuffled, key=lambda case: _REPORTED.get(case.origin, 2))
@@ -46,7 +46,7 @@ class Course:
         self.val = choosers[: max(LEAST_VALIDATION_CASES, rollouts // 5)]
         self.val += [case for case in job.guards[: len(self.val)] if case not in self.val]
         is_scored = bool(self._scores.paired(start, start, self.val))
-        self.train = self._rules.focus(start, self.train, lambda cases: self.mendable(start, cases), rollouts)
+        self.train = self._moves.focus(start, self.train, lambda cases: self.mendable(start, cases), rollouts)
         suspects = [case for case in self.train if case.origin in _REPORTED]
         failures = self._scores.failures(start, suspects[: max(MINIBATCH_CASES, rollouts // 10)])
         self.reported = [case for case, _ in failures[: MINIBATCH_CASES - 1]]
@@ -56,7 +56,7 @@ class Course:
 
     def mendable(self, version: Version, cases: Sequence[Case]) -> list[Attempted]:
         """A counter case that the start fails too is none of the request's business."""
-        failures = [each for each in self._scores.failures(version, cases) if self._rules.can_mend(version, each)]
+        failures = [each for each in self._scores.failures(version, cases) if self._moves.can_mend(version, each)]
         counters = [case for case, _ in failures if case.purpose == "counter"]
         unrelated = [case for case in counters if self._scores.gain(self._start, version, [case]) >= 0]
         return [each for each in failures if each.case not in unrelated]

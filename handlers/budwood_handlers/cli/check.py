@@ -77,9 +77,8 @@ def _show(survey: "Survey") -> None:
     for title in ("Name", "Cases", "Triggers", "Dialect", "Path"):
         table.add_column(title, justify="right" if title in ("Cases", "Triggers") else "left", overflow="fold")
     for row in survey.artifacts:
-        name = row.name if row.kind == "skill" else f"{row.kind}:{row.name}"
-        name += " (never edited)" * (row.is_off_limits and row.kind in ("prompt", "tool"))
-        table.add_row(*map(plain, (name, row.cases, row.trigger_cases, ", ".join(row.dialects) or "none", row.path)))
+        cells = (row.label, row.cases, row.trigger_cases, ", ".join(row.dialects) or "none", row.path)
+        table.add_row(*map(plain, cells))
     console.print(
         table if survey.artifacts else "No skills here. A skill is a folder with a SKILL.md; see docs/cases.md."
     )
@@ -96,9 +95,6 @@ def _show(survey: "Survey") -> None:
             console.print(f"\n{plain(path)}", style="bold", soft_wrap=True)
         console.print(f"  {problem.level}: ", style="red" if problem.level == "error" else "yellow", end="")
         console.print(plain(problem.message), soft_wrap=True)
-    # The sections of a prompt share its cases.
-    owners = {(row.path, "" if row.kind == "prompt" else row.name): row for row in survey.artifacts}
-    cases = sum(row.cases + row.trigger_cases for row in owners.values())
     warnings = len(survey.problems) - survey.errors
-    totals = {"artifact": len(survey.artifacts), "case": cases, "error": survey.errors, "warning": warnings}
+    totals = {"artifact": len(survey.artifacts), "case": survey.cases, "error": survey.errors, "warning": warnings}
     console.print(f"\n{', '.join(count(number, noun) for noun, number in totals.items())}.")

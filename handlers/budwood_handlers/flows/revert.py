@@ -2,9 +2,9 @@
 
 from budwood.base.errors import BudwoodError, InputError
 from budwood.base.markdown import code, details, fenced, paragraphs
-from budwood.kinds import kind_of
 from budwood.ledger.record import Event, Run
 from budwood.ledger.store import Ledger
+from budwood.pipeline.kind import kind_of
 from budwood.pipeline.recheck import merge_of, revert_branch, revert_commit
 from budwood.reports.recheck import recheck_report
 from budwood.repository.git import ConflictError, RemoteError

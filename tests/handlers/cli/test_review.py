@@ -138,7 +138,7 @@ def test_a_recheck_needs_two_runs_to_agree_and_the_cases_that_broke_then_train(r
     repo.git("merge", repo.run("revert", run, "--json").json["branch"])
     repo.commit(skill_files(text=LONG, evals=cases() + cases(0, 0, 6, word="new")))
     repo.run("evolve", "shout")
-    assert "word holdout 3" in [case["prompt"] for case in jobs.of("SearchJob")[-1]["train"]]
+    assert "word holdout 3" in [case["prompt"] for case in jobs.of("search")[-1]["train"]]
 
 
 def test_a_recheck_that_is_interrupted_says_what_its_first_run_found_and_records_nothing(repo, model, monkeypatch):
@@ -210,5 +210,5 @@ def test_a_neighbours_broken_case_is_not_lent_to_a_search_that_holds_the_same_ta
 
     repo.run("evolve", "shout")
 
-    lent = {case["prompt"] for case in jobs.of("SearchJob")[-1]["train"] if case["neighbour"]}
+    lent = {case["prompt"] for case in jobs.of("search")[-1]["train"] if case["neighbour"]}
     assert lent == {"word holdout 12", "word holdout 13"}

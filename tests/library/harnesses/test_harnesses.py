@@ -194,7 +194,9 @@ def test_a_trigger_case_chooses_among_all_descriptions(model):
 
 
 def test_the_sandbox_starts_without_the_slow_libraries():
-    script = "import sys, budwood.sandbox.guest, budwood.harnesses.rollouts; print(*sys.modules)"
+    script = (
+        "import sys, budwood.sandbox.guest, budwood.harnesses.rollouts, budwood.kinds.skill.rules; print(*sys.modules)"
+    )
 
     assert not {"dspy", "git", "scipy"} & set(
         subprocess.check_output([sys.executable, "-c", script], text=True).split()

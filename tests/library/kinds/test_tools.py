@@ -26,7 +26,7 @@ def test_a_better_description_is_the_only_thing_that_changes(model, make_repo, j
     assert (result["verdict"], result["before"], result["after"]) == ("improved", 0.5, 1)
     assert repo.read(LIST, result["branch"]) == tool_list(weather="Forecasts rain.")
     assert all(request.tools == list(TOPICS) for request in model.asked("task"))
-    assert "holdout" not in json.dumps(jobs.of("SearchJob"))
+    assert "holdout" not in json.dumps(jobs.of("search"))
     report = repo.run("show", result["run"]).out
     assert "| `weather` | 12 | 0% | 100% | no tool 12 |  |" in report and "| no tool | 4 | 100% | 100% |" in report
     assert "by native tool calling" in report and "0 among 3 neighbours" in report

@@ -44,7 +44,7 @@ def test_no_held_out_case_reaches_the_search(model, make_repo, jobs):
 
     result = make_repo(skill_files(evals=evals)).run("evolve", "shout", "--json").json
 
-    (search,) = jobs.of("SearchJob")
+    (search,) = jobs.of("search")
     assert "holdout" not in json.dumps(search) and "twin" in json.dumps(search)
     assert not any("holdout" in request.text for request in model.asked("reflection"))
     assert result["cases"] == 12

@@ -129,7 +129,7 @@ def test_an_interrupt_leaves_no_process_or_proposal_and_records_what_was_spent(m
 
 def sandbox_processes():
     listing = subprocess.check_output(["ps", "-A", "-ww", "-o", "ppid=,args="], text=True)
-    return [line for line in listing.splitlines() if line.split()[0] == str(os.getpid()) and "sandbox.guest" in line]
+    return [line for line in listing.splitlines() if line.split()[0] == str(os.getpid()) and "budwood.startup" in line]
 
 
 @pytest.mark.parametrize(

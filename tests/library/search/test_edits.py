@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from budwood.artifacts.markdown import split_lines
 from budwood.artifacts.model import Version
 from budwood.artifacts.skill import parse_skill
+from budwood.kinds.skill.rules import RULES
 from budwood.search.description import with_description
 from budwood.search.hunks import as_diff, hunks_of, with_hunks
-from budwood.search.job import check_edit
 from budwood.search.patch import MAX_CHARACTERS, MAX_EDITS, Dropped, adding, apply_edits
 from budwood.search.reflection import Patch, patched
 from support.edits import patch
@@ -67,8 +67,8 @@ def test_a_new_reference_has_the_skill_s_line_ends_and_needs_a_link(saved, name)
     after = edited([new, link], saved(SKILL))
 
     assert after.files["deploy/references/undo.md"] == saved("Stop.\nUndo.\n").removeprefix("\ufeff")
-    assert check_edit(version(saved(SKILL)), after.files) is None
-    assert "does not link" in check_edit(version(saved(SKILL)), edited([new], saved(SKILL)).files)
+    assert RULES.check_edit(version(saved(SKILL)), after.files) is None
+    assert "does not link" in RULES.check_edit(version(saved(SKILL)), edited([new], saved(SKILL)).files)
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_changes_that_cannot_be_made_are_dropped_with_their_reason(changes, reas
 def test_a_file_that_is_no_plain_new_reference_is_refused_though_it_is_linked(name):
     after = edited([("", "Text.", name), ("", f"See {name} and references/x.md.")])
 
-    assert "adds or removes files" in check_edit(version(), after.files)
+    assert "adds or removes files" in RULES.check_edit(version(), after.files)
 
 
 path_parts = st.sampled_from(["", ".", "..", "deploy", "references", "evals", "evals.json", "x.md", "SKILL.md", " "])
@@ -129,7 +129,7 @@ def test_whatever_file_is_named_an_edit_that_passes_stays_in_the_skill_and_its_r
     after = patched(before, changes)
 
     is_inside = set(after.files) <= {before.main, f"{folder}references/x.md"} and after.text.startswith(HEAD)
-    assert is_inside == (check_edit(before, after.files) is None)
+    assert is_inside == (RULES.check_edit(before, after.files) is None)
 
 
 forms = st.sampled_from([str, windows])
@@ -168,14 +168,14 @@ def test_an_addition_keeps_every_line_in_order(body, addition, title, saved):
 
     remaining = iter(split_lines(after.text))
     assert all(line in remaining for line in split_lines(before.text))
-    assert "New." in after.text and check_edit(before, after.files) is None
+    assert "New." in after.text and RULES.check_edit(before, after.files) is None
 
 
 def test_a_file_with_mixed_line_ends_keeps_each_of_them():
     mixed = SKILL.replace("Deploy\n", "Deploy\r\n")
     after = edited([("quick", "careful")], mixed)
-    assert after.text == mixed.replace("quick", "careful") and check_edit(version(mixed), after.files) is None
-    assert "line ends" in check_edit(version(mixed), version().files)
+    assert after.text == mixed.replace("quick", "careful") and RULES.check_edit(version(mixed), after.files) is None
+    assert "line ends" in RULES.check_edit(version(mixed), version().files)
 
 
 @seeded
@@ -217,7 +217,7 @@ def test_a_new_description_replaces_only_the_old_one(description, spelling, save
     assert parse_skill(after).description == " ".join(description.split())
     assert after.startswith(before[: before.index("description: ") + 13])
     assert after.endswith(saved(SKILL[SKILL.index("\n# owner") :]).removeprefix("\ufeff"))
-    assert check_edit(version(before), version(after).files) is None
+    assert RULES.check_edit(version(before), version(after).files) is None
 
 
 @pytest.mark.parametrize(
@@ -250,4 +250,4 @@ def test_a_description_is_changed_only_where_it_stands_alone(head, expected):
     ],
 )
 def test_the_host_refuses_what_no_patch_could_have_made(files, reason):
-    assert reason in check_edit(version(), files)
+    assert reason in RULES.check_edit(version(), files)

@@ -9,12 +9,12 @@ from budwood.catalog.protection import protections
 from budwood.config.settings import PATHS, Settings, read_settings
 from budwood.features.dojo.cycle import ModelReview
 from budwood.features.dojo.study import Choice, Observed, Study
-from budwood.kinds import kind_of
 from budwood.models.budget import spent
 from budwood.pipeline.proposals import state_of
 from budwood.reports.analysis import Wording
 from budwood.reports.field import field_report
 from budwood.reports.history import history_rows, history_table
+from budwood.reports.wording import wording_of
 
 SEE_TO_IT = "Change it by hand, or tell whoever keeps it."
 
@@ -121,7 +121,7 @@ def short_report(study: Study, repository: str, link: str = "") -> str:
     for run in study.runs[-_SHORT:]:
         result, state = run.results[0], state_of(study.ledger, run) if run.branch else "not proposed"
         numbers = (
-            f" It {kind_of(result.artifact.kind).scores(result)}."
+            f" It {wording_of(result.artifact.kind).scores(result)}."
             if result.edit and result.verdict != "errored"
             else ""
         )

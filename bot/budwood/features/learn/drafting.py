@@ -136,6 +136,8 @@ class DraftJob(Job[Drafted]):
 
 
 class WriteSkillJob(DraftJob):
+    job_name = "write skill"
+
     sources: str
     wish: str
     house: House
@@ -156,6 +158,8 @@ class WriteSkillJob(DraftJob):
 
 
 class EditSkillJob(DraftJob):
+    job_name = "edit skill"
+
     sources: str
     wish: str
     files: dict[str, str]
@@ -175,6 +179,8 @@ class EditSkillJob(DraftJob):
 
 
 class StateFactJob(DraftJob):
+    job_name = "state fact"
+
     account: str
     phrases: tuple[str, ...]
     entries: tuple[str, ...]

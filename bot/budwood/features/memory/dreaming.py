@@ -58,6 +58,8 @@ class Dreamt(Value):
 
 
 class DreamJob(Job[Dreamt]):
+    job_name = "dream"
+
     path: str
     target: Target
     text: str

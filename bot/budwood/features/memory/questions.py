@@ -55,6 +55,8 @@ class Questions(Value):
 class QuestionsJob(Job[Questions]):
     """It sees an old entry as it was, and never how the dream reworded it."""
 
+    job_name = "write questions"
+
     kept: tuple[str, ...]
     """Old entries whose facts the memory must still hold."""
     new: tuple[str, ...]

@@ -10,7 +10,7 @@ from budwood.artifacts.discovery import is_python_test
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, count, fenced, listed, paragraphs
 from budwood.cases.model import Case
-from budwood.catalog.catalog import Catalog
+from budwood.catalog.catalog import Catalog, Finder
 from budwood.catalog.entry import Entry
 from budwood.catalog.protection import require_unpinned
 from budwood.config.settings import Settings
@@ -21,34 +21,25 @@ from budwood.kinds.code.hiding import hide
 from budwood.kinds.code.reproducing import TRIES, repeated_inputs, reproduce
 from budwood.kinds.code.searching import search_for_patch
 from budwood.kinds.code.trials import Reproductions
-from budwood.kinds.kind import Keep, Kind
 from budwood.kinds.python_source import parse
 from budwood.ledger.past import Past
 from budwood.ledger.record import Growth, Result, Run
 from budwood.models.budget import Reserve
-from budwood.pipeline.assess import Subject
 from budwood.pipeline.context import RunContext
+from budwood.pipeline.kind import Keep, Kind, Subject
 from budwood.pipeline.measure import Runner
 from budwood.pipeline.neighbours import Neighbourhood, survey
 from budwood.pipeline.repository_checks import run_tests
 from budwood.pipeline.request import EvolveRequest
 from budwood.pipeline.trace_cases import Taught
+from budwood.reports.wording import Wording
 from budwood.sandbox.testing import check_tree_size
 from budwood.search.job import SearchJob, SearchResult
 
 _BUILT_IN_ERROR = re.compile("|".join(name for name in dir(builtins) if name.endswith("Error")))
 
 
-class CodeKind(Kind):
-    noun = "tool code"
-    evidence_title = "The test"
-    advice = "fix it by hand"
-    can_be_absent = False
-    has_written_cases = False
-    rests_on_a_model = False
-    may_merge_itself = False
-    idle_gates = frozenset({"regression", "critical cases"})
-
+class CodeFinder(Finder):
     def find(self, catalog: Catalog, settings: Settings) -> list[Entry]:
         return list(find_code(catalog, settings))
 
@@ -60,8 +51,11 @@ class CodeKind(Kind):
         pairs = [(entry, head.at(entry.artifact.path)) for entry in entries]
         return [(old, new) for old, new in pairs if new and new.version != old.version]
 
-    def likely_neighbours(self, catalog: Catalog, entry: Entry, settings: Settings) -> list[tuple[Entry, int]]:
-        return []
+
+class CodeKind(Kind):
+    has_written_cases = False
+    rests_on_a_model = False
+    idle_gates = frozenset({"regression", "critical cases"})
 
     def most_rollouts(self, settings: Settings, budget: int) -> int:
         """Each is a request for a test or for a patch."""
@@ -167,6 +161,11 @@ class CodeKind(Kind):
             gaps.append("All that worked before: no `test_command` is set.")
         return [*gaps, "Whatever needs a network: the sandbox has none."]
 
+
+class CodeWording(Wording):
+    evidence_title = "The test"
+    advice = "fix it by hand"
+
     def scores(self, result: Result) -> str:
         if result.reported_case == "pass":
             return "fixes the reported case"
@@ -193,4 +192,6 @@ class CodeKind(Kind):
         return f"One test that a model wrote from {source}, run {count(record.repeats, 'time')} a side (measured)."
 
 
+FINDER = CodeFinder()
 KIND = CodeKind()
+WORDING = CodeWording()

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 
 from pydantic import Field
 
@@ -11,12 +12,14 @@ from budwood.base.markdown import count, listed
 from budwood.base.values import Value
 from budwood.gates.finding import Finding, finding_of
 from budwood.gates.text import SizeLimits, check_secrets
+from budwood.harnesses.rules import Rules
 from budwood.kinds.code.interface import interface_changes
 from budwood.kinds.code.patching import Replacement, patched
 from budwood.kinds.code.safety import count_checks, removed_checks
-from budwood.kinds.rules import Moves, Position, Rules
 from budwood.search.asking import ask_for
 from budwood.search.job import check_spelling
+from budwood.search.moves import Moves, Offered, Position
+from budwood.search.patch import Dropped
 
 _KNOWS_OF_TESTS = re.compile(
     r"\b(?:unittest|pytest|PYTEST_\w+|conftest|_getframe|currentframe|_exit|atexit|sys\.modules|__builtins__)\b"
@@ -46,8 +49,6 @@ class _Patch(Value):
 
 
 class CodeRules(Rules):
-    is_reviewed = False
-
     def check(self, before: Version, after: Version, limits: SizeLimits) -> list[Finding]:
         old, new = before.text, after.text
         try:
@@ -73,8 +74,16 @@ class CodeRules(Rules):
         """A skill gets its script as the version has it."""
         return neighbour.model_copy(update={"assets": neighbour.assets | version.files}) if neighbour else version
 
-    def moves(self, at: Position) -> Moves:
+
+class CodeMoves(Moves):
+    is_reviewed = False
+
+    def offer(self, at: Position) -> Offered:
         return {"patch": lambda: _patch(at)}
+
+    def reworded(self, at: Position, change: Callable[[str], str]) -> Version:
+        """Code has no words to change blindly, and the preflight refuses a control on it."""
+        raise Dropped("held no edit")
 
 
 def _patch(at: Position) -> Version:
@@ -96,3 +105,4 @@ def _patch(at: Position) -> Version:
 
 
 RULES = CodeRules()
+MOVES = CodeMoves()

@@ -1,15 +1,47 @@
-"""How a memory is spoken of. It is measured as a skill is, as the system message of its questions."""
+"""A memory is changed outright and never by a search. It is measured as the system message of its questions."""
 
-from budwood.kinds.kind import Kind
+from collections.abc import Sequence
+
+from budwood.artifacts.model import PassedOver
+from budwood.catalog.catalog import Catalog, Finder
+from budwood.catalog.entry import Entry
+from budwood.config.settings import Settings
+from budwood.harnesses.coverage import find_gaps
+from budwood.kinds.memory.discovery import memory_entries, other_memories
 from budwood.ledger.record import Result
+from budwood.pipeline.context import RunContext
+from budwood.pipeline.kind import Kind, Subject
+from budwood.pipeline.neighbours import Neighbourhood, related_to, survey
+from budwood.reports.wording import Wording
 
 
-class _Memory(Kind):
-    noun = "memory"
-    can_be_absent = has_written_cases = may_merge_itself = False
+class MemoryFinder(Finder):
+    def find(self, catalog: Catalog, settings: Settings) -> list[Entry]:
+        return []
 
+    def changed(self, base: Catalog, head: Catalog, paths: Sequence[str]) -> list[tuple[Entry, Entry]]:
+        return []
+
+    def only_checked(self, catalog: Catalog) -> tuple[list[Entry], list[PassedOver]]:
+        used = memory_entries(catalog.tree)
+        return used, other_memories(catalog.tree, used)
+
+
+class MemoryKind(Kind):
+    has_written_cases = False
+
+    def neighbourhood(self, context: RunContext, entry: Entry, changed: Entry | None) -> Neighbourhood:
+        return survey(context, related_to(context.catalog, entry, changed))
+
+    def gaps(self, context: RunContext, subject: Subject) -> list[str]:
+        return find_gaps(*subject.versions, subject.cases, subject.to_run, context.harness)
+
+
+class MemoryWording(Wording):
     def reach(self, result: Result) -> str:
         return "every session that loads this memory"
 
 
-KIND = _Memory()
+FINDER = MemoryFinder()
+KIND = MemoryKind()
+WORDING = MemoryWording()

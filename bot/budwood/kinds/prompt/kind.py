@@ -4,29 +4,25 @@ from collections.abc import Sequence
 
 from budwood.artifacts.model import Version
 from budwood.base.markdown import count, listed
-from budwood.catalog.catalog import Catalog
+from budwood.catalog.catalog import Catalog, Finder
 from budwood.catalog.entry import Entry
 from budwood.catalog.parts import as_it_became, joined
 from budwood.config.settings import Settings
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding
 from budwood.harnesses.coverage import unexercised_sections
-from budwood.kinds.kind import Kind
 from budwood.kinds.prompt.discovery import find_prompts
 from budwood.kinds.prompt.sampling import likely_sample, sample_skills
 from budwood.kinds.prompt.sections import sections_of, whole_prompt
 from budwood.ledger.record import Result, Run
-from budwood.pipeline.assess import Subject
 from budwood.pipeline.context import RunContext
+from budwood.pipeline.kind import Kind, Subject
 from budwood.pipeline.measure import Runner
 from budwood.pipeline.neighbours import Neighbourhood
+from budwood.reports.wording import Wording
 
 
-class PromptKind(Kind):
-    noun = "prompt section"
-    advice = "add cases that the prompt fails"
-    can_be_absent = False
-
+class PromptFinder(Finder):
     def find(self, catalog: Catalog, settings: Settings) -> list[Entry]:
         return list(find_prompts(catalog, settings))
 
@@ -45,6 +41,10 @@ class PromptKind(Kind):
             if successor := as_it_became(entry, head.tree):
                 pairs.append((entry, successor))
         return pairs
+
+
+class PromptKind(Kind):
+    may_merge_itself = True
 
     def likely_neighbours(self, catalog: Catalog, entry: Entry, settings: Settings) -> list[tuple[Entry, int]]:
         return likely_sample(catalog, whole_prompt(entry.usable_version()), settings)
@@ -74,6 +74,10 @@ class PromptKind(Kind):
             gaps.append("Requests from real users: a model wrote every case that ran, and no person has checked them.")
         return [*gaps, "What the agent adds to the prompt as it runs: placeholders were left unfilled."]
 
+
+class PromptWording(Wording):
+    advice = "add cases that the prompt fails"
+
     def reach(self, result: Result) -> str:
         return "every task, whichever skill is loaded"
 
@@ -89,4 +93,6 @@ def _texts(version: Version | None) -> dict[str, str]:
     return {name: section.spot.value.strip() for name, section in sections_of(version).items()} if version else {}
 
 
+FINDER = PromptFinder()
 KIND = PromptKind()
+WORDING = PromptWording()

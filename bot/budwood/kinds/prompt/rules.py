@@ -9,13 +9,14 @@ from budwood.base.errors import InputError
 from budwood.base.markdown import code, listed
 from budwood.gates.finding import Finding, finding_of
 from budwood.gates.text import SizeLimits, check_lost_sections, check_secrets
+from budwood.harnesses.rules import Rules
 from budwood.kinds.prompt.placeholders import placeholders_in
 from budwood.kinds.prompt.sections import Section, read_sections, sections_of, whole_prompt
 from budwood.kinds.python_source import computed_in
-from budwood.kinds.rules import Moves, Position, Rules
 from budwood.kinds.spots import around, with_value
 from budwood.search.asking import ask_for
 from budwood.search.job import check_spelling
+from budwood.search.moves import Moves, Offered, Position
 from budwood.search.patch import Dropped
 from budwood.search.reflection import HOW_TO_EDIT, Patch, briefing, patched
 
@@ -77,7 +78,9 @@ class PromptRules(Rules):
     def as_read(self, version: Version) -> str:
         return whole_prompt(version)
 
-    def moves(self, at: Position) -> Moves:
+
+class PromptMoves(Moves):
+    def offer(self, at: Position) -> Offered:
         return {"patch": lambda: self.reworded(at, lambda text: _patched(at, text))}
 
     def reworded(self, at: Position, change: Callable[[str], str]) -> Version:
@@ -142,3 +145,4 @@ def _identity(changed: dict[str, tuple[Section, str]]) -> Iterator[str]:
 
 
 RULES = PromptRules()
+MOVES = PromptMoves()

@@ -5,34 +5,26 @@ from collections.abc import Sequence
 from budwood.artifacts.model import Artifact
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, listed
-from budwood.catalog.catalog import Catalog
+from budwood.catalog.catalog import Catalog, Finder
 from budwood.catalog.entry import Entry
 from budwood.catalog.parts import as_it_became, joined
 from budwood.config.settings import Settings
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding
-from budwood.kinds.kind import Kind
 from budwood.kinds.tool.confusion import confusion
 from budwood.kinds.tool.discovery import find_tools
 from budwood.kinds.tool.listing import edited, tools_of
 from budwood.kinds.tool.stolen_requests import NO_TOOL, by_expected_tool, check_taking
 from budwood.ledger.record import Result, Run
-from budwood.pipeline.assess import Subject
 from budwood.pipeline.context import RunContext
+from budwood.pipeline.kind import Kind, Subject
 from budwood.pipeline.measure import Runner
-from budwood.pipeline.neighbours import Neighbourhood
 from budwood.pipeline.preflight import may_have_target
 from budwood.pipeline.request import EvolveRequest
-from budwood.reports import audit
+from budwood.reports.wording import Wording, signal
 
 
-class ToolKind(Kind):
-    noun = "tool description"
-    evidence_title = "Which tool was chosen"
-    advice = "add requests on which the wrong tool is chosen"
-    can_be_absent = False
-    has_written_cases = False
-
+class ToolFinder(Finder):
     def find(self, catalog: Catalog, settings: Settings) -> list[Entry]:
         return find_tools(catalog, settings)
 
@@ -51,8 +43,10 @@ class ToolKind(Kind):
                 pairs.append((entry, successor))
         return pairs
 
-    def likely_neighbours(self, catalog: Catalog, entry: Entry, settings: Settings) -> list[tuple[Entry, int]]:
-        return []
+
+class ToolKind(Kind):
+    may_merge_itself = True
+    has_written_cases = False
 
     def require_can_start(self, context: RunContext, entry: Entry, request: EvolveRequest) -> None:
         if not entry.cases and not request.lessons and not may_have_target(context, entry, request):
@@ -61,10 +55,6 @@ class ToolKind(Kind):
                 f"{code(entry.artifact.name)} has no cases.",
                 f"Put requests, each with its `expected_tool`, in {code(place)} (docs/tools.md).",
             )
-
-    def neighbourhood(self, context: RunContext, entry: Entry, changed: Entry | None) -> Neighbourhood:
-        """The other tools' cases are among its own, so they need no run of their own."""
-        return Neighbourhood()
 
     def examine(
         self, context: RunContext, subject: Subject, own: Comparison, head: str, runner: Runner
@@ -102,6 +92,11 @@ class ToolKind(Kind):
             gaps.append("What is said to a request that should be refused: it passes if no tool is called.")
         return [*gaps, "Choices made with a system prompt, other tools or earlier turns: each request stood alone."]
 
+
+class ToolWording(Wording):
+    evidence_title = "Which tool was chosen"
+    advice = "add requests on which the wrong tool is chosen"
+
     def evidence(self, record: Run, result: Result) -> str:
         return confusion(result, bool(record.head and result.edit))
 
@@ -111,7 +106,9 @@ class ToolKind(Kind):
     def signal(self, record: Run, result: Result) -> str:
         by_menu = result.own and any(pair.choices and pair.choices.by_menu for pair in result.own.pairs)
         how = "from a text menu" if by_menu else "by native tool calling"
-        return audit.signal(record, result, f"The first tool chosen, {how}, with all tools offered (measured)")
+        return signal(record, result, f"The first tool chosen, {how}, with all tools offered (measured)")
 
 
+FINDER = ToolFinder()
 KIND = ToolKind()
+WORDING = ToolWording()

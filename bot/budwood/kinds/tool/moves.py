@@ -7,10 +7,10 @@ from pydantic import Field
 
 from budwood.artifacts.model import Version
 from budwood.base.values import Value
-from budwood.kinds.rules import Position
 from budwood.kinds.tool.listing import as_text, described, tools_of
 from budwood.kinds.tool.model import ITSELF
 from budwood.search.asking import ask_for
+from budwood.search.moves import Position
 from budwood.search.patch import Dropped, required
 from budwood.search.reflection import REASON, briefing
 from budwood.search.scoreboard import Attempted

@@ -9,8 +9,8 @@ from budwood.base.markdown import code, listed
 from budwood.cases.model import Case
 from budwood.gates.finding import Finding, finding_of
 from budwood.gates.text import SizeLimits, check_secrets
+from budwood.harnesses.rules import Rules
 from budwood.kinds.python_source import computed_in
-from budwood.kinds.rules import Moves, Position, Rules
 from budwood.kinds.spots import around
 from budwood.kinds.tool.listing import as_text, described, read_tools, tools_in, tools_of
 from budwood.kinds.tool.model import ITSELF, Declared
@@ -21,7 +21,9 @@ from budwood.kinds.tool.moves import (
     redescribe,
     with_examples,
 )
+from budwood.models.calls import Tool
 from budwood.search.job import LEAST_VALIDATION_CASES, MINIBATCH_CASES, check_spelling
+from budwood.search.moves import Moves, Offered, Position
 from budwood.search.patch import required
 from budwood.search.scoreboard import Attempted
 
@@ -60,9 +62,11 @@ class ToolRules(Rules):
     def as_read(self, version: Version) -> str:
         return f"The request is about: {', '.join(version.parts)}\n\n{as_text(tools_of(version).values())}"
 
-    def choices(self, version: Version) -> tuple[str, ...]:
-        return tuple(tools_of(version))
+    def choices(self, version: Version) -> dict[str, Tool]:
+        return {name: tool.offered() for name, tool in tools_of(version).items()}
 
+
+class ToolMoves(Moves):
     def focus(
         self, start: Version, train: list[Case], failures: Callable[[Sequence[Case]], list[Attempted]], rollouts: int
     ) -> list[Case]:
@@ -74,8 +78,8 @@ class ToolRules(Rules):
     def can_mend(self, version: Version, failure: Attempted) -> bool:
         return not {failure.case.expected_tool, failure.outcome.chosen}.isdisjoint(version.parts)
 
-    def moves(self, at: Position) -> Moves:
-        moves: Moves = {"description": lambda: redescribe(at)}
+    def offer(self, at: Position) -> Offered:
+        moves: Offered = {"description": lambda: redescribe(at)}
         examples = None if at.must_reflect or at.target else with_examples(at.parent, at.failures)
         if examples and at.is_new(examples):
             moves["examples"] = lambda: examples
@@ -122,3 +126,4 @@ def _check_size(had: dict[str, Declared], has: dict[str, Declared]) -> Finding:
 
 
 RULES = ToolRules()
+MOVES = ToolMoves()

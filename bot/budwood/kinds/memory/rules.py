@@ -1,0 +1,21 @@
+"""A memory is loaded whole, as the system message of its questions. No search edits one."""
+
+from budwood.artifacts.model import Version
+from budwood.gates.finding import Finding
+from budwood.gates.text import SizeLimits, check_secrets
+from budwood.harnesses.rules import Rules
+
+
+class MemoryRules(Rules):
+    def check(self, before: Version, after: Version, limits: SizeLimits) -> list[Finding]:
+        """Its other gates need to know what the change was meant to do, and are in `MemoryKind`."""
+        return [check_secrets(before, after)]
+
+    def check_edit(self, baseline: Version, files: dict[str, str]) -> str | None:
+        return "A memory changes only by a write, a lesson or a dream."
+
+    def loaded(self, version: Version, neighbour: Version | None) -> Version:
+        return neighbour.beside(version) if neighbour else version
+
+
+RULES = MemoryRules()
