@@ -22,7 +22,7 @@ import flask
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from budwood_handlers.service.server import run_server
+from budwood_handlers.service.supervisor import run_server
 from fake_github.webhooks import post
 from support.app import fake_github
 from support.model import FakeModel

@@ -10,8 +10,8 @@ from budwood.base.errors import BudwoodError
 from budwood_handlers import slash
 from budwood_handlers.github.client import GitHub
 from budwood_handlers.github.events import Comment, Repo
-from budwood_handlers.jobs.context import Runtime
 from budwood_handlers.jobs.inline import InlineJobs
+from budwood_handlers.jobs.tasks import Runtime
 from budwood_handlers.store import jobs
 
 POLL_SECONDS = 20.0

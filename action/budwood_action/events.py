@@ -6,8 +6,7 @@ from budwood_handlers.flows.checks import queue_review
 from budwood_handlers.flows.merge_queue import CheckQueued
 from budwood_handlers.github.events import Repo
 from budwood_handlers.github.pulls import open_pulls
-from budwood_handlers.jobs.context import Context
-from budwood_handlers.jobs.tasks import Task
+from budwood_handlers.jobs.tasks import Context, Task
 
 
 def task_for(repo: Repo, event: str, payload: Payload, text: str) -> Task:

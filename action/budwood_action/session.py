@@ -18,11 +18,12 @@ from budwood_action.runner import Payload, Runner
 from budwood_action.spending import Tally
 from budwood_action.traces import LoadTraces, RememberTraces
 from budwood_action.turn import PAID, QUICK, taking_turn
-from budwood_handlers.jobs.context import Runtime
+from budwood_handlers.flows import load_flows
 from budwood_handlers.jobs.inline import InlineJobs
-from budwood_handlers.jobs.tasks import enqueue_periodic, run_id_of
+from budwood_handlers.jobs.tasks import Runtime, enqueue_periodic, run_id_of
 from budwood_handlers.store import jobs, repositories
-from budwood_handlers.store.database import migrate, open_database
+from budwood_handlers.store.database import open_database
+from budwood_handlers.store.schema import migrate
 
 _ROUNDS = ("schedule", "workflow_dispatch")
 
@@ -34,6 +35,7 @@ def handle(runner: Runner, interrupted: threading.Event) -> int:
     if payload.is_read_only:
         results.write(runner, results.READ_ONLY, [], None)
         return 0
+    load_flows()
     with contextlib.ExitStack() as stack:
         session = _Session(runner, stack, interrupted, payload.time or datetime.now(UTC))
         is_daily = runner.github_event_name in _ROUNDS

@@ -16,9 +16,8 @@ from budwood.ledger.record import Run
 from budwood.repository.git import Repository
 from budwood_action.turn import REFS
 from budwood_handlers.github.events import Repo
-from budwood_handlers.jobs.context import spent_in
 from budwood_handlers.jobs.inline import InlineJobs
-from budwood_handlers.jobs.tasks import run_id_of
+from budwood_handlers.jobs.tasks import run_id_of, spent_in
 from budwood_handlers.store import jobs, spending
 from budwood_handlers.store.journal import SqlJournal
 from budwood_handlers.store.spending import Spent

@@ -18,8 +18,7 @@ from budwood.traces.session import Session
 from budwood_handlers.flows.daily import Round, Watch
 from budwood_handlers.flows.studying import last_arrival
 from budwood_handlers.flows.traces import pushed_files, read_pushed
-from budwood_handlers.jobs.context import Context
-from budwood_handlers.jobs.tasks import Task
+from budwood_handlers.jobs.tasks import Context, Task
 from budwood_handlers.store import dojo, traces
 
 BRANCH = "budwood/studied"

@@ -7,8 +7,7 @@ from typing import Any, TypeVar
 
 from budwood.base.values import Value
 from budwood_handlers.github.events import Event, Repo
-from budwood_handlers.jobs.context import Context
-from budwood_handlers.jobs.tasks import Task, load_flows
+from budwood_handlers.jobs.tasks import Context, Task
 
 Handler = TypeVar("Handler", bound=Callable[[Any, Context], None])
 
@@ -57,6 +56,5 @@ class Deliver(Task):
     payload: str
 
     def perform(self, context: Context) -> None:
-        load_flows()
         for shape, handler in _handlers.get((self.event, self.action), ()):
             handler(shape.model_validate_json(self.payload), context)

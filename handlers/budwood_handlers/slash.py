@@ -9,17 +9,10 @@ from markdown_it import MarkdownIt
 
 from budwood.base.values import Value
 from budwood_handlers.github.events import Repo
-from budwood_handlers.jobs.context import Context
+from budwood_handlers.jobs.tasks import Context
 
 Place = Literal["issue", "pull"]
 
-VERBS: dict[str, tuple[str, ...]] = {
-    "evolve": ("measure", "cancel", "revert", "help"),
-    "learn": (),
-    "dream": (),
-    "dojo": ("analyze", "improve", "report", "history", "auto", "status"),
-    "skills": ("pending", "diff", "approve", "reject", "archive", "restore", "pin", "curate"),
-}
 _LINE = re.compile(r" {0,3}/([a-z]{2,20})(?:\s+(.*))?", re.IGNORECASE | re.ASCII)
 _QUOTED = {"blockquote_open", "code_block", "fence", "html_block"}
 
@@ -78,7 +71,16 @@ def command(name: str, summary: str, arguments: str = "", place: Place | None = 
     return register
 
 
-def parse(body: str, is_ours: Callable[[str], object] = VERBS.__contains__) -> Command | None:
+def verbs() -> dict[str, list[str]]:
+    """Give the first word of each command, with the second words that may follow it."""
+    found: dict[str, list[str]] = {}
+    for offer in offers:
+        first, *second = offer.name.split()
+        found.setdefault(first, []).extend(second)
+    return found
+
+
+def parse(body: str, is_ours: Callable[[str], object] = lambda word: word in verbs()) -> Command | None:
     """Find the first command that begins a line. One in a quote, a code block or HTML is only being talked about."""
     lines = re.split(r"\r\n?|\n", body.removeprefix("\ufeff").replace("\u00a0", " "))
     matches = enumerate(map(_LINE.fullmatch, lines))
@@ -92,7 +94,7 @@ def parse(body: str, is_ours: Callable[[str], object] = VERBS.__contains__) -> C
     for number, match in found.items():
         name, argument = match[1].lower(), (match[2] or "").strip()
         first, *rest = argument.split(maxsplit=1) or [""]
-        if (verb := first.lower().rstrip(".,!")) in VERBS.get(name, ()):
+        if (verb := first.lower().rstrip(".,!")) in verbs().get(name, ()):
             name, argument = f"{name} {verb}", "".join(rest)
         return Command(name=name, argument=argument, below="\n".join(lines[number + 1 :]).strip())
     return None

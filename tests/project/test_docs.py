@@ -7,7 +7,7 @@ import typer
 
 from budwood_handlers import slash
 from budwood_handlers.cli import app
-from budwood_handlers.jobs.tasks import load_flows
+from budwood_handlers.flows import load_flows
 from support.paths import ROOT
 
 DOCS = ROOT / "docs"

@@ -19,21 +19,24 @@ import yaml
 
 from budwood.config.operator import Operator
 from budwood_handlers.dispatch import Deliver, Envelope
+from budwood_handlers.flows import load_flows
 from budwood_handlers.github.app import App
 from budwood_handlers.github.events import Repo
-from budwood_handlers.installations import sync_installation
-from budwood_handlers.jobs.context import Runtime
 from budwood_handlers.jobs.inline import InlineJobs
-from budwood_handlers.jobs.tasks import enqueue_periodic
+from budwood_handlers.jobs.tasks import Runtime, enqueue_periodic
 from budwood_handlers.pasted import redact_payload
+from budwood_handlers.service.installations import sync_installation
 from budwood_handlers.store import repositories
-from budwood_handlers.store.database import migrate, open_database
+from budwood_handlers.store.database import open_database
+from budwood_handlers.store.schema import migrate
 from fake_github import FakeGitHub
 from fake_github.auth import app_key
 from support.repos import skill_files
 
 MANIFEST = yaml.safe_load((Path(__file__).parents[2] / "app.yml").read_text())
 QUICK_SETTINGS = "no_skill_cases: 0\nmin_cases: 0\ndashboard: false\n"
+
+load_flows()
 
 
 def fake_github(folder, **options):

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from werkzeug.serving import make_server
 
 from budwood.config.operator import Operator
-from budwood_handlers import intake
+from budwood_handlers.service import intake
 from budwood_handlers.service.settings import AppSettings
 from budwood_handlers.service.setup import Setup
 from budwood_handlers.service.traces import trace_routes

@@ -21,7 +21,8 @@ from budwood_handlers.doctor.diagnosis import Diagnosis, guarded
 from budwood_handlers.service.settings import AppSettings
 from budwood_handlers.service.setup import unusable_database
 from budwood_handlers.store import workers
-from budwood_handlers.store.database import open_database, stored_version
+from budwood_handlers.store.database import open_database
+from budwood_handlers.store.schema import stored_version
 
 _GREETING = Call(role="task", messages=(Message(role="user", text="Reply with the word OK."),))
 _REPLY_TOKENS = 16

@@ -11,9 +11,8 @@ from budwood.reports import authored
 from budwood.reports.run import progress
 from budwood_handlers.flows.checks import queue_review
 from budwood_handlers.github.pulls import read_pull
-from budwood_handlers.jobs.context import Context
 from budwood_handlers.jobs.paid import open_environment
-from budwood_handlers.jobs.tasks import Task
+from budwood_handlers.jobs.tasks import Context, Task
 from budwood_handlers.slash import Request
 
 

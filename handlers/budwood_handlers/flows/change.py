@@ -14,7 +14,7 @@ from budwood.repository.git import ConflictError, Repository
 from budwood.repository.tree import Tree
 from budwood_handlers.flows.ours import fetch_head, proposal_in
 from budwood_handlers.github.pulls import PullState
-from budwood_handlers.jobs.context import Context
+from budwood_handlers.jobs.tasks import Context
 
 
 @dataclass(frozen=True)

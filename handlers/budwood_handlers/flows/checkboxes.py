@@ -4,13 +4,12 @@ from budwood.base.errors import InputError
 from budwood.base.values import Value
 from budwood.catalog.catalog import Catalog
 from budwood.reports.dashboard import box_of, ticked_in
-from budwood_handlers import messages
 from budwood_handlers.dispatch import on
 from budwood_handlers.flows.dashboard import RefreshDashboard, is_dashboard
 from budwood_handlers.flows.evolve import queue_search
 from budwood_handlers.github.events import IssueEvent, Text
-from budwood_handlers.jobs.context import Context
-from budwood_handlers.jobs.tasks import Task
+from budwood_handlers.jobs import messages
+from budwood_handlers.jobs.tasks import Context, Task
 from budwood_handlers.slash import Command, Request
 
 

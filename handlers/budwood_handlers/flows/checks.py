@@ -21,9 +21,8 @@ from budwood_handlers.flows.revert import advance_revert
 from budwood_handlers.github.checks import find_check
 from budwood_handlers.github.events import Event, Pull
 from budwood_handlers.github.pulls import PullState, open_pulls, read_pull
-from budwood_handlers.jobs.context import Context
 from budwood_handlers.jobs.paid import open_environment
-from budwood_handlers.jobs.tasks import Task
+from budwood_handlers.jobs.tasks import Context, Task
 from budwood_handlers.slash import Request
 
 

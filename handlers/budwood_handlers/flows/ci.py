@@ -8,7 +8,7 @@ from budwood_handlers.flows.recheck import Recheck
 from budwood_handlers.github.checks import CheckApp
 from budwood_handlers.github.events import Event
 from budwood_handlers.github.pulls import merged_by
-from budwood_handlers.jobs.context import Context
+from budwood_handlers.jobs.tasks import Context
 
 _FAILED = ("failure", "error", "timed_out")
 

@@ -13,8 +13,7 @@ from budwood_handlers.flows.ours import proposal_in, read_ledger, reverted_in, w
 from budwood_handlers.flows.recheck import Recheck
 from budwood_handlers.github.api import RefusedError
 from budwood_handlers.github.pulls import PullState, read_pull
-from budwood_handlers.jobs.context import Context
-from budwood_handlers.jobs.tasks import Task
+from budwood_handlers.jobs.tasks import Context, Task
 
 
 @on("pull_request", "closed")

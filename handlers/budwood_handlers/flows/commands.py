@@ -1,17 +1,23 @@
 """Hearing a slash command or the `evolve` label, and handing it on if its author has write access."""
 
+import difflib
+import re
+from collections.abc import Iterable
 from datetime import timedelta
 
 from budwood.base.markdown import code, paragraphs
-from budwood_handlers import messages, slash
+from budwood.catalog.catalog import Catalog
+from budwood_handlers import slash
 from budwood_handlers.dispatch import on
-from budwood_handlers.flows.spelling import meant_by, nearest
 from budwood_handlers.github.events import CommentEvent, IssueEvent, LabelEvent
 from budwood_handlers.github.issues import LABEL
-from budwood_handlers.jobs.context import Context
-from budwood_handlers.jobs.tasks import Task
+from budwood_handlers.jobs import messages
+from budwood_handlers.jobs.tasks import Context, Task, comment_key
 from budwood_handlers.slash import Command, Place, Request
+from budwood_handlers.store import jobs
+from budwood_handlers.store.spending import Spent
 
+_RUN = re.compile(r"(`?r-[0-9a-f]+`?)?", re.IGNORECASE)
 _WITH_THE_ISSUE = timedelta(seconds=10)
 _PLACES = {"issue": "An issue", "pull": "A pull request", None: "Either"}
 
@@ -45,7 +51,7 @@ def hear_label(event: LabelEvent, context: Context) -> None:
 
 
 def _find(body: str) -> Command | None:
-    return slash.parse(body) or slash.parse(body, lambda word: nearest(word, slash.VERBS))
+    return slash.parse(body) or slash.parse(body, lambda word: _nearest(word, slash.verbs()))
 
 
 def _queue(event: IssueEvent, context: Context, command: Command, key: str, comment: int | None = None) -> None:
@@ -70,7 +76,7 @@ class Obey(Task):
             context.github.comment(request.thread, f"access {request.by}", messages.needs_write_access(request.by))
             return
         command = request.command
-        if meant := meant_by(command, context):
+        if meant := _meant_by(command, context):
             written = " ".join([command.name, *command.argument.split()[: meant.count(" ")]])
             context.say(
                 paragraphs(
@@ -93,9 +99,47 @@ def show_help(request: Request, context: Context) -> None:
     context.say(paragraphs("**These are budwood's commands.** Each needs write access, and begins a line.", _table()))
 
 
+@slash.command("evolve cancel", "Stop the runs that are queued or under way here")
+def cancel(request: Request, context: Context) -> None:
+    """A running job sees its flag and reports what it spent. One that has not begun is answered for, at once."""
+    if not context.is_service:
+        context.say("**Any run that is queued or under way here stops within a minute**, and says so in its comment.")
+        return
+    flagged = jobs.cancel(context.database, request.repo.id, request.thread, request.comment or 0)
+    for job in flagged:
+        if job.owner is None:
+            context.github.comment(request.thread, comment_key(job.id), messages.cancelled(Spent()))
+    if not flagged:
+        context.say("**Nothing to cancel: no run is queued or under way here.**")
+
+
 def _table() -> str:
     rows = [
         f"| `/{f'{offer.name} {offer.arguments}'.strip()}` | {_PLACES[offer.place]} | {offer.summary} |"
         for offer in sorted(slash.offers, key=lambda offer: (not offer.name.startswith("evolve"), offer.name))
     ]
     return "\n".join(["| Command | On | What it does |", "| --- | --- | --- |", *rows])
+
+
+def _meant_by(command: Command, context: Context) -> str | None:
+    """Give the command that this is a typo for, if any. Other bots' commands, such as `/retest`, are near none."""
+    family, _, verb = command.name.partition(" ")
+    if verb:
+        return None
+    known = family if family in slash.verbs() else _nearest(family, slash.verbs())
+    first, *rest = command.argument.split(maxsplit=1) or [""]
+    near = _nearest(first.rstrip(".,!"), slash.verbs()[known], cutoff=0.75) if known else None
+    if near and known == "evolve" and _is_what_to_evolve(first, "".join(rest), context):
+        near = None
+    return f"{known} {near}" if near else known if known != family else None
+
+
+def _nearest(word: str, choices: Iterable[str], cutoff: float = 0.8) -> str | None:
+    word = word.lower()
+    alike = [choice for choice in choices if choice[0] == word[:1]]
+    return next(iter(difflib.get_close_matches(word, alike, n=1, cutoff=cutoff)), None)
+
+
+def _is_what_to_evolve(first: str, rest: str, context: Context) -> bool:
+    """After `/evolve`, a word can also be a name or begin a sentence."""
+    return not _RUN.fullmatch(rest) or bool(Catalog(context.tree).matching(first))

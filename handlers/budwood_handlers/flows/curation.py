@@ -9,8 +9,7 @@ from budwood.features.curate.survey import Plan, Upkeep, survey
 from budwood_handlers.flows.authoring import publish, watched_environment
 from budwood_handlers.flows.ours import default_tip, read_ledger
 from budwood_handlers.github.issues import find_issue, raise_issue, settle_issue
-from budwood_handlers.jobs.context import Context
-from budwood_handlers.jobs.tasks import Task, every
+from budwood_handlers.jobs.tasks import Context, Task, every
 from budwood_handlers.slash import Request, command
 from budwood_handlers.store import traces
 

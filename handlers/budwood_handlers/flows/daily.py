@@ -14,8 +14,7 @@ from budwood_handlers.flows.ours import open_proposals
 from budwood_handlers.flows.studying import NOT_QUOTABLE, last_arrival, may_quote, open_study
 from budwood_handlers.flows.tracker import Tracker
 from budwood_handlers.github.issues import find_issue, write_issue
-from budwood_handlers.jobs.context import Context
-from budwood_handlers.jobs.tasks import Task, every
+from budwood_handlers.jobs.tasks import Context, Task, every
 from budwood_handlers.notify import Channels
 from budwood_handlers.store import dojo
 

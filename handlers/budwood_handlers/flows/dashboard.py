@@ -24,9 +24,8 @@ from budwood_handlers.github.client import marked, marker
 from budwood_handlers.github.events import Issue
 from budwood_handlers.github.issues import find_issue, make_evolve_label
 from budwood_handlers.github.pulls import PullState
-from budwood_handlers.jobs.context import Context
 from budwood_handlers.jobs.paid import monthly_budget
-from budwood_handlers.jobs.tasks import Task, after_changes, every
+from budwood_handlers.jobs.tasks import Context, Task, after_changes, every
 from budwood_handlers.store import spending
 
 _KEY, _TITLE = "dashboard", "budwood dashboard"

@@ -16,8 +16,8 @@ from budwood_handlers.flows.evolve import require_can_start
 from budwood_handlers.flows.ours import open_proposals
 from budwood_handlers.flows.studying import last_arrival, may_quote, open_study
 from budwood_handlers.flows.tracker import Tracker
-from budwood_handlers.jobs.context import Context
 from budwood_handlers.jobs.paid import left_this_month
+from budwood_handlers.jobs.tasks import Context
 from budwood_handlers.notify import Channels
 from budwood_handlers.slash import Request, command
 from budwood_handlers.store import dojo, traces

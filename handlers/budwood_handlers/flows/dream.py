@@ -8,8 +8,7 @@ from budwood.pipeline.proposals import pending
 from budwood_handlers.flows.authoring import publish, queue, watched_environment
 from budwood_handlers.flows.evolve import require_can_start
 from budwood_handlers.flows.ours import default_tip, has_ledger, read_ledger
-from budwood_handlers.jobs.context import Context
-from budwood_handlers.jobs.tasks import Task, every
+from budwood_handlers.jobs.tasks import Context, Task, every
 from budwood_handlers.slash import Request, command
 
 

@@ -17,9 +17,8 @@ from budwood_handlers.flows.dashboard import is_dashboard
 from budwood_handlers.flows.ours import read_ledger
 from budwood_handlers.flows.proposing import aimed_at, find_target, narrowed, publish
 from budwood_handlers.github.events import Issue
-from budwood_handlers.jobs.context import Context
 from budwood_handlers.jobs.paid import left_this_month, open_environment
-from budwood_handlers.jobs.tasks import Task
+from budwood_handlers.jobs.tasks import Context, Task
 from budwood_handlers.pasted import redact_pasted
 from budwood_handlers.slash import Request, command, first_word
 

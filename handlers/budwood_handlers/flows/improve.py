@@ -20,7 +20,6 @@ from budwood.pipeline.evolve import evolve
 from budwood.pipeline.request import EvolveRequest
 from budwood.reports import run as reports
 from budwood.reports.field import field_report
-from budwood_handlers import messages
 from budwood_handlers.flows import authoring
 from budwood_handlers.flows.evolve import require_can_start
 from budwood_handlers.flows.ours import default_tip
@@ -28,9 +27,9 @@ from budwood_handlers.flows.proposing import Target, publish
 from budwood_handlers.flows.recheck import Recheck
 from budwood_handlers.flows.studying import may_quote, open_study
 from budwood_handlers.flows.tracker import Tracker
-from budwood_handlers.jobs.context import Context
+from budwood_handlers.jobs import messages
 from budwood_handlers.jobs.paid import open_environment
-from budwood_handlers.jobs.tasks import Task
+from budwood_handlers.jobs.tasks import Context, Task
 from budwood_handlers.store import dojo
 
 _FIELD_COMMENT = "field"

@@ -5,7 +5,7 @@ from budwood.ledger.store import Ledger
 from budwood.repository.git import ConflictError, Repository
 from budwood_handlers.github.api import UnavailableError
 from budwood_handlers.github.pulls import PullState, commit_messages
-from budwood_handlers.jobs.context import Context
+from budwood_handlers.jobs.tasks import Context
 
 
 def record_merge(context: Context, ledger: Ledger, proposal: Run, pull: PullState) -> Event:

@@ -22,8 +22,7 @@ from budwood_handlers.flows.evolve import require_can_start
 from budwood_handlers.flows.studying import NOT_QUOTABLE, may_quote, open_study
 from budwood_handlers.flows.tracker import Tracker
 from budwood_handlers.github.events import Comment
-from budwood_handlers.jobs.context import Context
-from budwood_handlers.jobs.tasks import Task
+from budwood_handlers.jobs.tasks import Context, Task
 from budwood_handlers.slash import Request, command, parse
 from budwood_handlers.store import traces
 

@@ -7,8 +7,7 @@ from budwood_handlers.flows.outcomes import Outcome, tell_check
 from budwood_handlers.github.checks import find_check
 from budwood_handlers.github.events import Event
 from budwood_handlers.github.pulls import read_pull
-from budwood_handlers.jobs.context import Context
-from budwood_handlers.jobs.tasks import Task
+from budwood_handlers.jobs.tasks import Context, Task
 
 _QUEUE_REF = re.compile(r"refs/heads/gh-readonly-queue/.+/pr-(\d+)-[0-9a-f]+")
 

@@ -10,7 +10,7 @@ from budwood_handlers.github.checks import other_checks
 from budwood_handlers.github.events import Comment
 from budwood_handlers.github.merging import merge_pull
 from budwood_handlers.github.pulls import PullState
-from budwood_handlers.jobs.context import Context
+from budwood_handlers.jobs.tasks import Context
 
 _CI_HAS_HAD_ITS_CHANCE = timedelta(hours=12)
 

@@ -16,8 +16,7 @@ from budwood_handlers.flows.ours import read_ledger
 from budwood_handlers.github.events import Event
 from budwood_handlers.github.issues import make_evolve_label
 from budwood_handlers.github.pulls import edit_pull, read_pull
-from budwood_handlers.jobs.context import Context
-from budwood_handlers.jobs.tasks import Task, every
+from budwood_handlers.jobs.tasks import Context, Task, every
 
 BRANCH, _TITLE = "budwood/configure", "Set up budwood"
 _TELLING = ("skill", "eval", "tools", "prompt", "agents", "budwood", ".github/workflows")

@@ -7,7 +7,7 @@ from budwood.ledger.store import BRANCH, Ledger
 from budwood.pipeline.recheck import revert_branch
 from budwood_handlers.github.api import RefusedError, UnavailableError
 from budwood_handlers.github.pulls import PullState, open_pulls
-from budwood_handlers.jobs.context import Context
+from budwood_handlers.jobs.tasks import Context
 
 LANDING_PREFIX = "budwood/land-"
 _LANDING = re.compile(rf"{LANDING_PREFIX}(r-[0-9a-f]{{8}})-r-[0-9a-f]{{8}}")

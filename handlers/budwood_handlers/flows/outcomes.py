@@ -11,7 +11,7 @@ from budwood.reports.run import account, next_step
 from budwood_handlers.flows.change import Change
 from budwood_handlers.github.checks import Annotation, Conclusion, set_check
 from budwood_handlers.github.pulls import PullState, edit_pull
-from budwood_handlers.jobs.context import Context
+from budwood_handlers.jobs.tasks import Context
 
 COMMENT = "report"
 _BINDING = {"structure", "secrets", "tests", "benchmark"}

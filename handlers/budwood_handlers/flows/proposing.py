@@ -15,7 +15,7 @@ from budwood.reports import run as reports
 from budwood_handlers.flows.checks import queue_review
 from budwood_handlers.flows.ours import default_tip, fetch_head, open_proposals, read_ledger
 from budwood_handlers.github.pulls import PullState, edit_pull, read_pull, set_draft
-from budwood_handlers.jobs.context import Context
+from budwood_handlers.jobs.tasks import Context
 
 
 class Target(Value):

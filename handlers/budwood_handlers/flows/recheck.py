@@ -13,9 +13,8 @@ from budwood_handlers.flows.landing import record_merge
 from budwood_handlers.flows.ours import proposal_in, read_ledger
 from budwood_handlers.flows.revert import RECHECK_COMMENT, Revert
 from budwood_handlers.github.pulls import read_pull
-from budwood_handlers.jobs.context import Context
 from budwood_handlers.jobs.paid import open_environment
-from budwood_handlers.jobs.tasks import Task
+from budwood_handlers.jobs.tasks import Context, Task
 
 _MOST_TRIES = 5
 _TRIED_FOR = timedelta(days=35)

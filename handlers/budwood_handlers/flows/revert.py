@@ -16,8 +16,7 @@ from budwood_handlers.github.checks import other_checks
 from budwood_handlers.github.issues import raise_issue
 from budwood_handlers.github.merging import merge_pull
 from budwood_handlers.github.pulls import PullState, read_pull
-from budwood_handlers.jobs.context import Context
-from budwood_handlers.jobs.tasks import Task
+from budwood_handlers.jobs.tasks import Context, Task
 from budwood_handlers.slash import Request, command
 
 RECHECK_COMMENT = "recheck"

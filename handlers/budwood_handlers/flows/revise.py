@@ -8,8 +8,7 @@ from budwood_handlers.flows.evolve import Evolve, require_can_start
 from budwood_handlers.flows.ours import proposal_in, read_ledger
 from budwood_handlers.github.events import Event, Pull, Text
 from budwood_handlers.github.pulls import read_pull
-from budwood_handlers.jobs.context import Context
-from budwood_handlers.jobs.tasks import Task
+from budwood_handlers.jobs.tasks import Context, Task
 from budwood_handlers.slash import Request, command
 
 

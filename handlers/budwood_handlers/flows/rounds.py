@@ -15,9 +15,8 @@ from budwood_handlers.flows.recheck import Recheck, is_owed
 from budwood_handlers.github.checks import find_check
 from budwood_handlers.github.issues import find_issue, raise_issue, settle_issue
 from budwood_handlers.github.pulls import PullState, open_pulls
-from budwood_handlers.jobs.context import Context
 from budwood_handlers.jobs.paid import open_environment
-from budwood_handlers.jobs.tasks import Task, every
+from budwood_handlers.jobs.tasks import Context, Task, every
 
 _ISSUE = "decay"
 _RECENT = timedelta(days=35)

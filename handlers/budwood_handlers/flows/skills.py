@@ -16,7 +16,7 @@ from budwood_handlers.flows.change import read_change
 from budwood_handlers.flows.ours import default_tip, fetch_head, open_proposals, proposal_in, read_ledger
 from budwood_handlers.github.merging import merge_pull
 from budwood_handlers.github.pulls import PullState, read_pull, set_draft
-from budwood_handlers.jobs.context import Context
+from budwood_handlers.jobs.tasks import Context
 from budwood_handlers.slash import Request, command
 
 _WHICH = "[RUN\\|NAME]"

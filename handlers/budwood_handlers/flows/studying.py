@@ -9,7 +9,7 @@ from budwood.features.dojo.schedule import last_day
 from budwood.features.dojo.study import Study
 from budwood.traces.session import Session
 from budwood_handlers.flows.ours import read_ledger
-from budwood_handlers.jobs.context import Context
+from budwood_handlers.jobs.tasks import Context
 from budwood_handlers.store import dojo, traces
 
 NOT_QUOTABLE = "A skill made from uploaded traces would quote them, and this repository is public."

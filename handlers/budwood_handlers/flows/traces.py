@@ -15,8 +15,7 @@ from budwood.traces.reading import SUFFIXES, Reading, read_bytes, read_pasted
 from budwood_handlers.dispatch import on
 from budwood_handlers.flows.daily import Watch
 from budwood_handlers.github.events import Comment, CommentEvent, Event, Issue, IssueEvent, Repo
-from budwood_handlers.jobs.context import Context
-from budwood_handlers.jobs.tasks import Jobs, Task, every
+from budwood_handlers.jobs.tasks import Context, Jobs, Task, every
 from budwood_handlers.store import traces
 
 log = structlog.get_logger()

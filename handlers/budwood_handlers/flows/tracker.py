@@ -12,7 +12,7 @@ from budwood_handlers.flows.studying import may_quote
 from budwood_handlers.github.client import GitHub
 from budwood_handlers.github.events import Issue
 from budwood_handlers.github.issues import key_of, own_issues, write_issue
-from budwood_handlers.jobs.context import Context
+from budwood_handlers.jobs.tasks import Context
 from budwood_handlers.store import dojo
 
 _MOST_OPEN = 10

@@ -22,7 +22,7 @@ from budwood_handlers.flows.ours import default_tip, fetch_head, landing_branch
 from budwood_handlers.github.events import Pull
 from budwood_handlers.github.merging import Merge, merge_pull
 from budwood_handlers.github.pulls import PullState, read_pull
-from budwood_handlers.jobs.context import Context
+from budwood_handlers.jobs.tasks import Context
 from budwood_handlers.slash import Request, command
 
 

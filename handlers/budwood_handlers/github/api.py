@@ -1,11 +1,14 @@
 """Requests to GitHub's REST API, with each way of failing told apart."""
 
+import contextlib
+import itertools
 import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import requests
 from github import Auth, Github, GithubException
+from github.PaginatedList import PaginatedList
 from github.Requester import Requester
 from urllib3 import Retry
 
@@ -58,7 +61,11 @@ class Api:
         self._requester: Requester | None = None
 
     def call(self, method: str, path: str, body: object = None, **query: object) -> Any:
-        return self._send(method, path, body, query)[1]
+        try:
+            return self._send(method, path, body, query)
+        except RefusedError as error:
+            self._sign_out_if_expired(error)
+            return self._send(method, path, body, query)
 
     def graphql(self, query: str, **variables: object) -> Any:
         """GitHub Enterprise Server has REST at `/api/v3`, and this beside it."""
@@ -68,42 +75,51 @@ class Api:
         """Give the account that the token acts as. Unlike `GET /user`, this answers for every kind of token."""
         return str(self.graphql("{ viewer { login } }")["data"]["viewer"]["login"])
 
-    def pages(self, path: str, field: str | None = None, **query: object) -> Iterator[Any]:
+    def pages(self, path: str, field: str = "items", **query: object) -> Iterator[Any]:
         """Yield every item of a list, which is the reply itself or its `field`. Pages are fetched as needed."""
-        url: str | None = path
-        query = {"per_page": 100, **query}
-        while url:
-            headers, page = self._send("GET", url, None, query)
-            yield from page[field] if field else page
-            links = requests.utils.parse_header_links(headers.get("link", ""))
-            url, query = next((link["url"] for link in links if link.get("rel") == "next"), None), {}
+        given = 0
+        try:
+            for item in self._list(path, field, query):
+                given += 1
+                yield item
+        except RefusedError as error:
+            self._sign_out_if_expired(error)
+            yield from itertools.islice(self._list(path, field, query), given, None)
 
     def close(self) -> None:
         if self._requester is not None:
             self._requester.close()
             self._requester = None
 
-    def _send(self, method: str, url: str, body: object, query: dict[str, object]) -> tuple[dict[str, Any], Any]:
-        try:
-            return self._send_once(method, url, body, query)
-        except RefusedError as error:
-            if error.status != 401:
-                raise
+    def _sign_out_if_expired(self, error: RefusedError) -> None:
+        if error.status != 401:
+            raise error
         self.close()
-        return self._send_once(method, url, body, query)
 
-    def _send_once(self, method: str, url: str, body: object, query: dict[str, object]) -> tuple[dict[str, Any], Any]:
+    def _send(self, method: str, path: str, body: object, query: dict[str, object]) -> Any:
+        with self._connection() as requester:
+            return requester.requestJsonAndCheck(method, path, query or None, input=body)[1]
+
+    def _list(self, path: str, field: str, query: dict[str, object]) -> Iterator[Any]:
+        # Items stay plain JSON, since PyGithub's own classes fetch more whenever a field is missing.
+        as_json: Any = lambda _requester, _headers, item: item  # noqa: E731
+        with self._connection() as requester:
+            yield from PaginatedList(as_json, requester, path, dict(query), list_item=field)
+
+    @contextlib.contextmanager
+    def _connection(self) -> Iterator[Requester]:
         if self._requester is None:
             self._requester = Github(
                 auth=self._sign_in(),
                 base_url=self._url,
                 api_version=_VERSION,
+                per_page=100,
                 retry=_RETRY,
                 seconds_between_requests=0,
                 seconds_between_writes=self._write_pause_seconds,
             ).requester
         try:
-            return self._requester.requestJsonAndCheck(method, url, query or None, input=body)
+            yield self._requester
         except GithubException as error:
             raise _explain(error) from None
         except requests.RequestException as error:

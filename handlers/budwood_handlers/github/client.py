@@ -40,7 +40,7 @@ class GitHub:
         """Make a request for a path under the repository's, such as `/issues/7`."""
         return self.api.call(method, f"/repos/{self.details.full_name}{path}", body, **query)
 
-    def pages(self, path: str, field: str | None = None, **query: object) -> Iterator[Any]:
+    def pages(self, path: str, field: str = "items", **query: object) -> Iterator[Any]:
         return self.api.pages(f"/repos/{self.details.full_name}{path}", field, **query)
 
     @property

@@ -10,8 +10,7 @@ from budwood.base.errors import BudgetError, BudwoodError, CancelledError, Input
 from budwood.repository.git import RemoteError
 from budwood_handlers.github.api import RateLimitError, UnavailableError
 from budwood_handlers.github.app import UninstalledError
-from budwood_handlers.jobs.context import AbandonedError, Context, Runtime
-from budwood_handlers.jobs.tasks import Job, enqueue_followers
+from budwood_handlers.jobs.tasks import AbandonedError, Context, Job, Runtime, enqueue_followers
 from budwood_handlers.store import jobs, repositories, spending
 
 _BACKOFF_SECONDS = (2, 10, 30, 90, 300, 900, 1800)

@@ -6,8 +6,7 @@ from collections.abc import Callable
 import sqlalchemy as sa
 
 from budwood_handlers.jobs.attempt import attempt
-from budwood_handlers.jobs.context import Runtime
-from budwood_handlers.jobs.tasks import Job, Task
+from budwood_handlers.jobs.tasks import Job, Runtime, Task
 from budwood_handlers.store import repositories
 
 

@@ -12,7 +12,7 @@ from budwood.config.settings import Settings
 from budwood.models.journal import pin
 from budwood.pipeline.environment import Environment, Progress
 from budwood_handlers.github.api import RateLimitError
-from budwood_handlers.jobs.context import Context
+from budwood_handlers.jobs.tasks import Context
 from budwood_handlers.store import spending
 from budwood_handlers.store.trace_cases import SqlVault
 

@@ -13,7 +13,8 @@ from budwood.models.choice import choose_models
 from budwood.sandbox.launch import choose_sandbox
 from budwood_handlers.service.logs import log_as_json, secrets_in_environment
 from budwood_handlers.service.settings import AppSettings
-from budwood_handlers.store.database import migrate, open_database
+from budwood_handlers.store.database import open_database
+from budwood_handlers.store.schema import migrate
 
 
 @dataclass(frozen=True)

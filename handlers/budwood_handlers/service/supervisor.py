@@ -10,15 +10,18 @@ from collections.abc import Callable
 from functools import partial
 from multiprocessing.process import BaseProcess
 
+import flask
 import structlog
+from gunicorn.app.base import BaseApplication
+from gunicorn.glogging import Logger
 
 from budwood.base.errors import InputError
 from budwood.base.markdown import code
-from budwood_handlers.service.server import run_server
 from budwood_handlers.service.setup import Setup
 from budwood_handlers.service.web import create_app
 from budwood_handlers.service.worker import work
 
+_THREADS = 16
 _POLL_SECONDS = 0.2
 _SECONDS_BETWEEN_STARTS = 5
 _STOP_SECONDS = 8
@@ -91,3 +94,25 @@ def _end_with_parent(how: signal.Signals) -> None:
         os.kill(os.getpid(), how)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def run_server(create: Callable[[], flask.Flask], address: str) -> None:
+    """Serve until a signal comes. One process is enough for this work, and keeps the counters in one place."""
+
+    class Server(BaseApplication):  # type: ignore[misc]
+        def load_config(self) -> None:
+            options = {"bind": address, "threads": _THREADS, "graceful_timeout": 5, "logger_class": _OurLogger}
+            # Newer releases would otherwise open a socket for remote control.
+            options |= {name: True for name in ["control_socket_disable"] if name in self.cfg.settings}
+            for name, value in options.items():
+                self.cfg.set(name, value)
+
+        def load(self) -> flask.Flask:
+            return create()
+
+    Server().run()
+
+
+class _OurLogger(Logger):  # type: ignore[misc]
+    def setup(self, config: object) -> None:
+        """Leave the handlers as the service has set them."""

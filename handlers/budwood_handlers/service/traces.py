@@ -14,10 +14,10 @@ from werkzeug.formparser import FormDataParser
 
 from budwood.traces.formats import NAMES
 from budwood.traces.limits import MIB, UPLOAD, too_large
-from budwood_handlers import intake
 from budwood_handlers.flows.traces import tell_of_arrival
 from budwood_handlers.github.events import Repo
 from budwood_handlers.jobs.tasks import Jobs
+from budwood_handlers.service import intake
 from budwood_handlers.service.oidc import Issuer
 from budwood_handlers.service.setup import Setup
 from budwood_handlers.store import repositories, tokens, traces

@@ -8,8 +8,8 @@ import structlog
 
 from budwood.base.errors import BudwoodError
 from budwood_handlers.github.app import App, Attempt
-from budwood_handlers.installations import sync_installation
 from budwood_handlers.jobs.tasks import enqueue_periodic
+from budwood_handlers.service.installations import sync_installation
 from budwood_handlers.service.queue import DurableJobs
 from budwood_handlers.store import jobs, repositories
 from budwood_handlers.store.database import read_mark, write_mark

@@ -15,9 +15,9 @@ from typing import NoReturn
 import structlog
 from dbos import DBOS, DBOSConfig, error
 
+from budwood_handlers.flows import load_flows
 from budwood_handlers.github.app import App
-from budwood_handlers.jobs.context import Runtime
-from budwood_handlers.jobs.tasks import load_flows
+from budwood_handlers.jobs.tasks import Runtime
 from budwood_handlers.service import workflows
 from budwood_handlers.service.heartbeat import Heartbeat, claim_name
 from budwood_handlers.service.queue import APPLICATION, PAID, QUICK, TURNS, VERSION, DurableJobs

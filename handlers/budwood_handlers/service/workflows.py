@@ -9,11 +9,10 @@ from dbos import DBOS
 from budwood.base.errors import BudwoodError
 from budwood_handlers.github.api import UnavailableError
 from budwood_handlers.github.app import App
-from budwood_handlers.installations import sync_installation
 from budwood_handlers.jobs.attempt import attempt
-from budwood_handlers.jobs.context import Runtime
-from budwood_handlers.jobs.tasks import Job, enqueue_periodic, read_task
+from budwood_handlers.jobs.tasks import Job, Runtime, enqueue_periodic, read_task
 from budwood_handlers.service import upkeep
+from budwood_handlers.service.installations import sync_installation
 from budwood_handlers.service.queue import DurableJobs
 
 log = structlog.get_logger()

@@ -7,7 +7,8 @@ import sqlalchemy as sa
 
 from budwood.analysis.findings import UNREFINED, Refinement
 from budwood.base.values import Value
-from budwood_handlers.store.database import metadata, put, repository_column
+from budwood_handlers.store.database import metadata, put
+from budwood_handlers.store.repositories import repository_column
 
 _CLAIM_SECONDS = 3600
 

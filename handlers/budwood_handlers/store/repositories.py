@@ -14,6 +14,12 @@ _table = sa.Table(
 )
 
 
+def repository_column(primary_key: bool = False) -> sa.Column[int]:
+    """Tie a row to its repository, so that an uninstall deletes it and nothing can be written afterwards."""
+    owner = sa.ForeignKey(_table.c.id, ondelete="CASCADE")
+    return sa.Column("repository", sa.BigInteger, owner, nullable=False, index=True, primary_key=primary_key)
+
+
 def remember(database: sa.Engine, repo: Repo) -> None:
     with database.begin() as connection:
         put(connection, _table, **repo.model_dump())

@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 
 from budwood.base.values import Value
-from budwood_handlers.store.database import metadata, put, repository_column
+from budwood_handlers.store.database import metadata, put
+from budwood_handlers.store.repositories import repository_column
 
 _table = sa.Table(
     "budwood_spending",

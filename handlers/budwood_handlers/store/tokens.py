@@ -7,7 +7,8 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from budwood.base.values import Value, digest
-from budwood_handlers.store.database import metadata, repository_column
+from budwood_handlers.store.database import metadata
+from budwood_handlers.store.repositories import repository_column
 
 _ID_CHARACTERS = 8
 

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 import sqlalchemy as sa
 
 from budwood.cases.model import Case
-from budwood_handlers.store.database import metadata, put, repository_column
+from budwood_handlers.store.database import metadata, put
+from budwood_handlers.store.repositories import repository_column
 
 _table = sa.Table(
     "budwood_trace_cases",

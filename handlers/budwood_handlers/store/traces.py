@@ -10,7 +10,8 @@ from budwood.base.values import Value
 from budwood.traces.limits import TooLargeError
 from budwood.traces.redaction import redact_session
 from budwood.traces.session import Session, from_line, to_line
-from budwood_handlers.store.database import metadata, put, repository_column
+from budwood_handlers.store.database import metadata, put
+from budwood_handlers.store.repositories import repository_column
 
 _PAGE = 50
 

@@ -5,8 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from budwood.base.markdown import code, fenced
+from budwood_handlers.flows import load_flows
 from budwood_handlers.slash import parse
 from support.repos import skill_files
+
+load_flows()
 
 
 @pytest.mark.parametrize(

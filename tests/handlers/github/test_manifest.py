@@ -5,8 +5,8 @@ from pathlib import Path
 
 import budwood_handlers
 from budwood_handlers import dispatch
+from budwood_handlers.flows import load_flows
 from budwood_handlers.github.manifest import read_manifest
-from budwood_handlers.jobs.tasks import load_flows
 from fake_github.auth import LEVELS
 from fake_github.routing import ROUTES
 from support.app import MANIFEST

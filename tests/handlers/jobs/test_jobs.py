@@ -13,7 +13,7 @@ from budwood_handlers.jobs.attempt import attempt
 from budwood_handlers.jobs.tasks import Job, Task, every
 from budwood_handlers.service.heartbeat import Heartbeat, claim_name
 from budwood_handlers.service.upkeep import redeliver
-from budwood_handlers.store import database, jobs, spending, workers
+from budwood_handlers.store import database, jobs, schema, spending, workers
 from support.app import open_world
 from support.postgres import new_database
 
@@ -136,7 +136,6 @@ def test_a_job_that_keeps_killing_its_worker_is_given_up(world, issue, job_that)
 
 
 def test_a_periodic_task_runs_once_a_period_for_each_repository(world, monkeypatch):
-    tasks.load_flows()
     monkeypatch.setattr(tasks, "_periodic", {})
     monkeypatch.setattr(tasks, "_kinds", dict(tasks._kinds))
     performed = []
@@ -265,10 +264,10 @@ def test_a_new_worker_takes_the_name_of_a_dead_one_and_never_of_a_live_one(tmp_p
 def test_tables_are_migrated_once_and_a_later_release_s_are_refused(world, monkeypatch):
     add_column = sa.text("ALTER TABLE budwood_workers ADD COLUMN host TEXT")
     with monkeypatch.context() as later_release:
-        later_release.setattr(database, "_MIGRATIONS", [*database._MIGRATIONS, lambda c: c.execute(add_column)])
-        database.migrate(world.database)
-        database.migrate(world.database)
+        later_release.setattr(schema, "_MIGRATIONS", [*schema._MIGRATIONS, lambda c: c.execute(add_column)])
+        schema.migrate(world.database)
+        schema.migrate(world.database)
 
     assert "host" in [column["name"] for column in sa.inspect(world.database).get_columns("budwood_workers")]
     with pytest.raises(InputError, match="Upgrade budwood"):
-        database.migrate(world.database)
+        schema.migrate(world.database)

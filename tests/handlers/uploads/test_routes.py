@@ -11,7 +11,7 @@ import pytest
 
 from budwood.traces.formats import NAMES
 from budwood.traces.limits import MIB
-from budwood_handlers import intake
+from budwood_handlers.service import intake
 from budwood_handlers.store import jobs, tokens
 from support.traces import FILES, add_hermes_session, messages, open_hermes_db
 from support.uploads import KEY, LOGIN, bearer, dump, new_token, routes, stored, transcript, upload

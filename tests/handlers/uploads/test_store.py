@@ -12,7 +12,8 @@ from budwood.traces.limits import TooLargeError
 from budwood.traces.session import to_line
 from budwood_handlers.github.events import Repo
 from budwood_handlers.store import repositories, tokens, traces
-from budwood_handlers.store.database import migrate, open_database
+from budwood_handlers.store.database import open_database
+from budwood_handlers.store.schema import migrate
 from budwood_handlers.store.traces import Added
 from support.postgres import new_database
 from support.traces import TIME, call, session, user

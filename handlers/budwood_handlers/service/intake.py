@@ -15,7 +15,6 @@ from budwood.base.errors import InputError
 from budwood.base.values import Value
 from budwood.traces.limits import NEW_BYTES, TooLargeError
 from budwood.traces.reading import read_bytes
-from budwood_handlers.loading import load_modules
 from budwood_handlers.store import traces
 from budwood_handlers.store.database import open_database
 
@@ -55,7 +54,6 @@ def take_apart(order: Order, data: bytes) -> Outcome:
 
 
 def take(order: Order, data: bytes) -> Outcome:
-    load_modules("budwood_handlers.store")
     database, reading = open_database(order.database_url), read_bytes(data)
     try:
         added = traces.add(database, order.repository_id, reading, NEW_BYTES, order.max_stored_bytes)
