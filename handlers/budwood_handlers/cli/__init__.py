@@ -1,68 +1,76 @@
-"""The `budwood` command. Its modules import the library inside their functions, so that `--help` is quick."""
+"""The `budwood` command. It finds the commands in this package's source, and imports only the one that is run."""
 
-from collections.abc import Callable
-from typing import Annotated
+import ast
+import functools
+import importlib
+import os
+import signal
+import sys
+from importlib import metadata
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
-from budwood_handlers.cli import (
-    analyze,
-    cases,
-    check,
-    curation,
-    doctor,
-    dojo,
-    init,
-    learn,
-    ledger,
-    memory,
-    runs,
-    service,
-    skills,
-    token,
-    traces,
-    upload,
+_TASKS = (
+    "Get started",
+    "Improve and measure",
+    "Review and revert",
+    "Learn from traces",
+    "Add skills and memory",
+    "Run the GitHub App",
 )
-from budwood_handlers.cli.terminal import showing_errors
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
-_COMMANDS: list[Callable[..., None]] = [
-    init.init,
-    check.check,
-    runs.evolve,
-    runs.compare,
-    cases.cases,
-    analyze.analyze,
-    dojo.dojo,
-    upload.upload,
-    learn.learn,
-    learn.dream,
-    memory.memory,
-    memory.mcp,
-    curation.graph,
-    skills.measure,
-    ledger.history,
-    ledger.show,
-    ledger.recheck,
-    ledger.revert,
-    service.setup,
-    service.serve,
-    service.worker,
-    doctor.doctor,
-]
-for command in _COMMANDS:
-    app.command()(showing_errors(command))
-app.add_typer(skills.app, name="skills")
-app.add_typer(traces.app, name="traces")
-app.add_typer(token.app, name="token")
+class _Listed(NamedTuple):
+    name: str
+    task: str
+    place: int
+    summary: str
+    module: str
+
+
+@functools.cache
+def _declared_in(file: Path) -> list[_Listed]:
+    """Read each `@command(...)` of a module without running it."""
+    found = []
+    for function in ast.parse(file.read_bytes()).body:
+        if not isinstance(function, ast.FunctionDef):
+            continue
+        for call in function.decorator_list:
+            if isinstance(call, ast.Call) and ast.unparse(call.func) == "command":
+                given = dict(zip(_Listed._fields, call.args, strict=False)) | {k.arg: k.value for k in call.keywords}
+                name, task = ast.literal_eval(given["name"]), ast.literal_eval(given["task"])
+                place = ast.literal_eval(given["place"]) if "place" in given else sys.maxsize
+                found.append(_Listed(name, task, place, ast.get_docstring(function) or "", f"{__name__}.{file.stem}"))
+    return found
+
+
+class _Commands(TyperGroup):
+    """It holds only each command's line of `--help`, until one is chosen."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        found = [each for folder in __path__ for file in Path(folder).glob("*.py") for each in _declared_in(file)]
+        self._modules = {each.name: each.module for each in found}
+        for each in sorted(found, key=lambda each: ([*_TASKS, each.task].index(each.task), each.place, each.name)):
+            self.add_command(TyperCommand(each.name, help=each.summary, rich_help_panel=each.task))
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, _, rest = super().resolve_command(ctx, args)
+        # Where there is no git, GitPython would otherwise refuse to be imported, even for a command that needs none.
+        os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
+        importlib.import_module(self._modules[str(name)])
+        return name, importlib.import_module(f"{__name__}.registry").build(name), rest
+
+
+app = typer.Typer(cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(f"budwood {version('budwood')}")
+        print(f"budwood {metadata.version('budwood')}")
         raise typer.Exit
 
 
@@ -77,4 +85,15 @@ def _options(
 
 
 def main() -> None:
-    app(prog_name="budwood")
+    """When the reader of the output leaves, end as other tools do. Typer's status for that, 1, means a regression."""
+    try:
+        try:
+            app(prog_name="budwood")
+        finally:
+            sys.stdout.flush()
+    except (SystemExit, BrokenPipeError) as ending:
+        if not isinstance(ending, BrokenPipeError) and not isinstance(ending.__context__, BrokenPipeError):
+            raise
+        # Python flushes once more as it ends.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(128 + signal.SIGPIPE)

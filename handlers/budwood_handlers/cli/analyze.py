@@ -1,14 +1,21 @@
 """`budwood analyze`: weaknesses in an agent's traces."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from budwood.analysis.analyze import analyze, known_skills
+from budwood.analysis.findings import Refinement
+from budwood.base.markdown import count, paragraphs
+from budwood.catalog.catalog import Catalog
+from budwood.features.dojo.refine import refine as ask_model
+from budwood.pipeline.context import RunContext
+from budwood.reports.analysis import analysis_report
+from budwood.repository.tree import FolderTree
+from budwood.traces.reading import Reading, read_paths, usual_paths
+from budwood_handlers.cli.registry import command
 from budwood_handlers.cli.terminal import Json, notice, open_environment, show, show_json
-
-if TYPE_CHECKING:
-    from budwood.traces.reading import Reading
 
 Paths = Annotated[
     list[Path] | None,
@@ -21,26 +28,16 @@ Refine = Annotated[bool, typer.Option("--refine", help="Have the judge model rea
 _MOST_NOTICES = 5
 
 
-def analyze(
+@command("analyze", "Learn from traces", place=1)
+def analyze_command(
     paths: Paths = None, repo: Skills = None, days: Days = None, refine: Refine = False, as_json: Json = False
 ) -> None:
     """Find an agent's weaknesses in its traces. No model is needed."""
-    from budwood.analysis.analyze import analyze, known_skills
-    from budwood.analysis.findings import Refinement
-    from budwood.base.markdown import paragraphs
-    from budwood.catalog.catalog import Catalog
-    from budwood.reports.analysis import analysis_report
-    from budwood.repository.tree import FolderTree
-    from budwood.traces.reading import read_paths, usual_paths
-
     reading = read_paths(paths or usual_paths())
     repo = repo or (Path() if refine else None)
     skills = known_skills(Catalog(FolderTree(repo))) if repo else None
     refinement = Refinement()
     if refine:
-        from budwood.features.dojo.refine import refine as ask_model
-        from budwood.pipeline.context import RunContext
-
         with open_environment(repo or Path()) as environment, RunContext(environment, "HEAD") as run_context:
             refinement = ask_model(run_context, reading, skills or (), days)
     analysis = analyze(reading, skills, days, refinement)
@@ -54,9 +51,7 @@ def analyze(
     show(paragraphs(analysis_report(analysis, quote_traces=True), advice))
 
 
-def tell_what_was_left_out(reading: "Reading") -> None:
-    from budwood.base.markdown import count
-
+def tell_what_was_left_out(reading: Reading) -> None:
     for reason in reading.ignored[:_MOST_NOTICES]:
         notice(f"Ignored {reason}")
     if len(reading.ignored) > _MOST_NOTICES:

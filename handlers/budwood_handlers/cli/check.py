@@ -2,32 +2,35 @@
 
 import contextlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from rich.console import Console
 from rich.table import Table
 
+from budwood.artifacts.model import by_reason
 from budwood.base.errors import InputError
+from budwood.base.markdown import count, plain
+from budwood.catalog.catalog import Catalog
+from budwood.catalog.survey import Survey, take_survey
+from budwood.gates.gain import JudgeTrial
+from budwood.pipeline.context import RunContext
+from budwood.pipeline.judge import check_judge
+from budwood.repository.reader import Reader
+from budwood.repository.tree import FolderTree
+from budwood_handlers.cli.registry import command
 from budwood_handlers.cli.terminal import Json, Repo, notice, open_environment, show, show_json
-
-if TYPE_CHECKING:
-    from budwood.catalog.survey import Survey
-    from budwood.gates.gain import JudgeTrial
-    from budwood.repository.tree import FolderTree
 
 _SHOWN_ON_A_TERMINAL = 5
 
 
-def check(
+@command("check", "Get started", place=2)
+def check_command(
     repo: Repo = Path(),
     judge: Annotated[bool, typer.Option("--judge", help="Also try the judge model on known answers.")] = False,
     as_json: Json = False,
 ) -> None:
     """List the artifacts and their cases, and what is wrong with them or the settings. Reads uncommitted files too."""
-    from budwood.catalog.catalog import Catalog
-    from budwood.catalog.survey import take_survey
-
     survey = take_survey(Catalog(_files(repo)))
     if not (repo / ".git").exists() and any((above / ".git").exists() for above in repo.resolve().parents):
         notice("This folder is inside a repository. Other commands read skills and settings from that one's root.")
@@ -42,11 +45,8 @@ def check(
         raise typer.Exit(1)
 
 
-def _files(repo: Path) -> "FolderTree":
+def _files(repo: Path) -> FolderTree:
     """In a repository, leave out what no commit would hold, so that `check` lists what runs will find."""
-    from budwood.repository.reader import Reader
-    from budwood.repository.tree import FolderTree
-
     if (repo / ".git").exists():
         try:
             with contextlib.closing(Reader(repo)) as repository:
@@ -56,20 +56,14 @@ def _files(repo: Path) -> "FolderTree":
     return FolderTree(repo)
 
 
-def _try_judge(repo: Path) -> "JudgeTrial":
-    from budwood.pipeline.context import RunContext
-    from budwood.pipeline.judge import check_judge
-
+def _try_judge(repo: Path) -> JudgeTrial:
     with open_environment(repo) as environment, RunContext(environment, "HEAD") as run_context:
         return check_judge(
             run_context, [case for entry in run_context.catalog.entries for case in entry.cases], thorough=True
         )
 
 
-def _show(survey: "Survey") -> None:
-    from budwood.artifacts.model import by_reason
-    from budwood.base.markdown import count, plain
-
+def _show(survey: Survey) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 1000

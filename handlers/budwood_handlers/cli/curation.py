@@ -1,11 +1,30 @@
 """`budwood skills archive`, `restore`, `pin` and `curate`, and `budwood graph`."""
 
+import os.path
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import quote
 
 import typer
 
+from budwood.base.errors import BudwoodError
+from budwood.base.markdown import code, paragraphs
+from budwood.catalog.catalog import Catalog
+from budwood.config.settings import read_settings
+from budwood.features.curate.graph import build_graph
+from budwood.features.curate.graph_page import graph_page
+from budwood.features.curate.graph_report import mermaid
+from budwood.features.curate.report import upkeep_report
+from budwood.features.curate.run import curate
+from budwood.features.curate.survey import survey
+from budwood.features.writes.operations import Shelving
+from budwood.features.writes.run import commit_now
+from budwood.reports.authored import authored_report
+from budwood.reports.summary import summary
+from budwood.repository.tree import FolderTree
+from budwood.traces.reading import read_paths
+from budwood_handlers.cli.registry import command
 from budwood_handlers.cli.terminal import Json, Repo, brief, notice, open_environment, open_ledger, show, show_json
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="A skill's name or path.")]
@@ -34,17 +53,8 @@ def pin(
     _shelve("unpin" if off else "pin", name, repo, json)
 
 
-def curate(paths: Traces = None, repo: Repo = Path(), json: Json = False) -> None:
+def curate_skills(paths: Traces = None, repo: Repo = Path(), json: Json = False) -> None:
     """Propose archiving stale skills and merging duplicates, and list references to files that are gone."""
-    from budwood.base.errors import BudwoodError
-    from budwood.base.markdown import paragraphs
-    from budwood.features.curate.report import upkeep_report
-    from budwood.features.curate.run import curate
-    from budwood.features.curate.survey import survey
-    from budwood.reports.authored import authored_report
-    from budwood.reports.summary import summary
-    from budwood.traces.reading import read_paths
-
     with open_ledger(repo) as (repository, ledger):
         upkeep = survey(
             repository, ledger, repository.resolve("HEAD"), read_paths(paths) if paths else (), datetime.now(UTC)
@@ -63,24 +73,14 @@ def curate(paths: Traces = None, repo: Repo = Path(), json: Json = False) -> Non
     raise typer.Exit(2 if len(runs) < len(upkeep.plans) or any(run.verdict == "errored" for run in runs) else 0)
 
 
-def graph(
+@command("graph", "Add skills and memory", place=5)
+def graph_command(
     paths: Traces = None,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write an interactive page there.")] = None,
     repo: Repo = Path(),
     json: Json = False,
 ) -> None:
     """Draw the skills and memory entries, and the links between them, in Mermaid. Reads uncommitted files too."""
-    import os.path
-    from urllib.parse import quote
-
-    from budwood.catalog.catalog import Catalog
-    from budwood.config.settings import read_settings
-    from budwood.features.curate.graph import build_graph
-    from budwood.features.curate.graph_page import graph_page
-    from budwood.features.curate.graph_report import mermaid
-    from budwood.repository.tree import FolderTree
-    from budwood.traces.reading import read_paths
-
     tree = FolderTree(repo)
     found = build_graph(Catalog(tree), read_settings(tree), read_paths(paths) if paths else ())
     if html:
@@ -94,10 +94,6 @@ def graph(
 
 
 def _shelve(action: Literal["archive", "restore", "pin", "unpin"], name: str, repo: Path, as_json: bool) -> None:
-    from budwood.base.markdown import code
-    from budwood.features.writes.operations import Shelving
-    from budwood.features.writes.run import commit_now
-
     with open_ledger(repo) as (repository, _), repository.lock():
         trial = commit_now(repository, [Shelving(action=action, name=name)])
     if as_json:

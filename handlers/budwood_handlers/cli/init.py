@@ -10,6 +10,12 @@ from typing import Annotated
 
 import typer
 
+from budwood.base.errors import InputError
+from budwood.base.markdown import code, paragraphs
+from budwood.config.settings import PATHS
+from budwood.config.template import SETTINGS_FILE
+from budwood.repository.git import Repository
+from budwood_handlers.cli.registry import command
 from budwood_handlers.cli.terminal import Repo, show
 
 _WORKFLOW = ".github/workflows/budwood.yml"
@@ -18,18 +24,13 @@ _UNKNOWN_ACTION = f"YOUR_ACCOUNT/budwood/action@{'0' * 40}"
 """No account can have that name, so the workflow cannot hand your key to a stranger's repository."""
 
 
-def init(
+@command("init", "Get started", place=1)
+def init_command(
     repo: Repo = Path(),
     model: Annotated[str, typer.Option(envvar="BUDWOOD_MODEL", help="The model that your agent uses.")] = "",
     uses: Annotated[str, typer.Option(metavar="OWNER/REPO/action@REF", help="Where the workflow finds budwood.")] = "",
 ) -> None:
     """Write the workflows that run budwood as an Action, and a settings file. Nothing is overwritten."""
-    from budwood.base.errors import InputError
-    from budwood.base.markdown import code, paragraphs
-    from budwood.config.settings import PATHS
-    from budwood.config.template import SETTINGS_FILE
-    from budwood.repository.git import Repository
-
     if uses and not re.fullmatch(r"[\w.-]+/[\w./-]+@[\w./-]+", uses):
         raise InputError(f"{code(uses)} does not name an Action.", "Give `--uses OWNER/REPO/action@COMMIT`.")
     if not re.fullmatch(r"[\w./:@+-]*", model):

@@ -3,35 +3,41 @@
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from budwood.base.errors import InputError
+from budwood.catalog.catalog import Catalog
+from budwood.ledger.record import Run
+from budwood.pipeline.decay import recheck_all
+from budwood.pipeline.proposals import state_of
+from budwood.pipeline.recheck import merge_of, recheck, revert_branch, revert_commit
+from budwood.reports.history import full_report, history_rows, history_table
+from budwood.reports.run_page import run_page
+from budwood.reports.summary import summary
+from budwood.repository.git import ConflictError, Repository
 from budwood_handlers.cli import terminal
-from budwood_handlers.cli.runs import exit_with
-from budwood_handlers.cli.terminal import Json, Repo, open_environment, open_ledger, show_json
-
-if TYPE_CHECKING:
-    from budwood.ledger.record import Run
-    from budwood.repository.git import Repository
+from budwood_handlers.cli.registry import command
+from budwood_handlers.cli.terminal import Json, Repo, exit_with, open_environment, open_ledger, show_json
 
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id, from `budwood history`.")]
 
 
-def history(
+@command("history", "Review and revert", place=2)
+def history_command(
     name: Annotated[str, typer.Argument(metavar="[NAME]", help="Only this skill's runs.")] = "",
     repo: Repo = Path(),
     json: Json = False,
 ) -> None:
     """List past runs, newest first, with what became of each proposal."""
-    from budwood.reports.history import history_rows, history_table
-
     with open_ledger(repo, reads_files=False) as (_, ledger):
         rows = [row for row in history_rows(ledger, json) if name.casefold() in ("", row["name"].casefold())]
     show_json({"runs": rows}) if json else terminal.show(history_table(rows, name))
 
 
-def show(
+@command("show", "Review and revert", place=3)
+def show_command(
     run: RunId,
     file: Annotated[Path | None, typer.Argument(metavar="FILE", help="Where `--html` puts the page.")] = None,
     repo: Repo = Path(),
@@ -39,10 +45,6 @@ def show(
     html: Annotated[bool, typer.Option("--html", help="Write one page: to FILE, a pipe, or else RUN.html.")] = False,
 ) -> None:
     """Print a past run's report."""
-    from budwood.pipeline.proposals import state_of
-    from budwood.reports.history import full_report
-    from budwood.reports.summary import summary
-
     if (html and json) or (file and not html):
         raise typer.BadParameter("Give either --json, or --html with or without a file.")
     with open_ledger(repo, reads_files=False) as (repository, ledger):
@@ -57,10 +59,7 @@ def show(
         terminal.show(full_report(record, state))
 
 
-def _write_page(repository: "Repository", run: "Run", state: str | None, file: Path | None) -> None:
-    from budwood.catalog.catalog import Catalog
-    from budwood.reports.run_page import run_page
-
+def _write_page(repository: Repository, run: Run, state: str | None, file: Path | None) -> None:
     entries = Catalog(repository.tree(repository.find(run.base) or "HEAD")).all_entries
     cases = (*(case for entry in entries for case in entry.cases), *run.cases, *run.growth.cases)
     page = run_page(run, state, {case.key: case.prompt for case in cases}).encode()
@@ -72,18 +71,15 @@ def _write_page(repository: "Repository", run: "Run", state: str | None, file: P
     terminal.notice(f"Wrote {file}.")
 
 
-def recheck(
+@command("recheck", "Review and revert", place=4)
+def recheck_command(
     run: Annotated[str, typer.Argument(metavar="[RUN]", help="Compare this merged run with its parent.")] = "",
     repo: Repo = Path(),
     json: Json = False,
 ) -> None:
     """Measure merged changes again. With no run, look for decay in all of them, as the App does each week."""
-    from budwood.pipeline.decay import recheck_all
-    from budwood.pipeline.recheck import merge_of, recheck
-    from budwood.reports.history import full_report
-    from budwood.reports.summary import summary
 
-    def rescue(stopped: "Run") -> None:
+    def rescue(stopped: Run) -> None:
         show_json(summary(stopped)) if json else terminal.show(full_report(stopped))
 
     with open_ledger(repo) as (_, ledger), open_environment(repo) as opened:
@@ -99,12 +95,9 @@ def recheck(
     exit_with(record)
 
 
-def revert(run: RunId, repo: Repo = Path(), json: Json = False) -> None:
+@command("revert", "Review and revert", place=5)
+def revert_command(run: RunId, repo: Repo = Path(), json: Json = False) -> None:
     """Leave a branch that takes a merged change back, and keeps later edits."""
-    from budwood.base.errors import InputError
-    from budwood.pipeline.recheck import merge_of, revert_branch, revert_commit
-    from budwood.repository.git import ConflictError
-
     with open_ledger(repo) as (repository, ledger):
         proposal = ledger.get(run)
         branch, head = revert_branch(proposal), repository.resolve("HEAD")

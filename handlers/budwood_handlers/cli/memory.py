@@ -1,28 +1,36 @@
 """`budwood mcp`, and `budwood memory`, which is a person's way to do what the server's `memory` tool does."""
 
+import contextlib
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from budwood.base.errors import InputError
+from budwood.base.markdown import code, paragraphs
+from budwood.catalog.memory_files import open_memory
+from budwood.config.settings import read_settings
+from budwood.features.writes.memory import MemoryFullError
+from budwood.features.writes.operations import read_operations
+from budwood.features.writes.run import commit_now
+from budwood.repository.git import Repository
+from budwood_handlers.cli.registry import command
 from budwood_handlers.cli.terminal import Json, Repo, open_ledger, show, show_json
+from budwood_handlers.mcp import build_server
 
 _ARGUMENTS = {"read": (), "add": ("content",), "replace": ("old_text", "content"), "remove": ("old_text",)}
 
 
-def mcp(repo: Repo = Path()) -> None:
+@command("mcp", "Add skills and memory", place=4)
+def mcp_command(repo: Repo = Path()) -> None:
     """Serve the repository's skills and memory to an agent, by MCP over standard input and output."""
-    import contextlib
-
-    from budwood.repository.git import Repository
-    from budwood_handlers.mcp import build_server
-
     with contextlib.closing(Repository(repo)) as repository:
         repository.resolve("HEAD")
     build_server(repo.absolute()).run("stdio")
 
 
-def memory(
+@command("memory", "Add skills and memory", place=3)
+def memory_command(
     action: Annotated[Literal["read", "add", "replace", "remove"], typer.Argument()] = "read",
     texts: Annotated[
         list[str] | None, typer.Argument(metavar="[OLD] [NEW]", help="A part of an entry, and a whole one.")
@@ -32,14 +40,6 @@ def memory(
     json: Json = False,
 ) -> None:
     """List a memory's entries, or commit a change to one."""
-    from budwood.base.errors import InputError
-    from budwood.base.markdown import code, paragraphs
-    from budwood.catalog.memory_files import open_memory
-    from budwood.config.settings import read_settings
-    from budwood.features.writes.memory import MemoryFullError
-    from budwood.features.writes.operations import read_operations
-    from budwood.features.writes.run import commit_now
-
     fields = _ARGUMENTS[action]
     if len(texts or ()) != len(fields):
         raise InputError(

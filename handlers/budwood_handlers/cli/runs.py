@@ -1,24 +1,37 @@
-"""`budwood evolve` and `budwood compare`."""
+"""`budwood evolve`, `compare` and `cases`."""
 
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from budwood.base.errors import InputError
-from budwood_handlers.cli.terminal import Json, Repo, brief, notice, open_environment, show, show_json
-
-if TYPE_CHECKING:
-    from budwood.ledger.record import Run
-    from budwood.pipeline.request import EvolveRequest
-    from budwood.repository.git import Repository
+from budwood.config.settings import read_settings
+from budwood.ledger.record import Run
+from budwood.ledger.store import Ledger
+from budwood.pipeline import compare as comparing
+from budwood.pipeline import proposals
+from budwood.pipeline.evolve import evolve
+from budwood.pipeline.new_cases import write_cases
+from budwood.pipeline.preflight import dry_run
+from budwood.pipeline.request import EvolveRequest
+from budwood.reports import run as reports
+from budwood.reports.comparison import comparison_report
+from budwood.reports.new_cases import cases_report, cases_summary
+from budwood.reports.plan import comparison_plan_report, plan_report
+from budwood.reports.summary import summary
+from budwood.repository.git import Repository
+from budwood_handlers.cli.origin import Origin
+from budwood_handlers.cli.registry import command
+from budwood_handlers.cli.terminal import Json, Repo, brief, exit_with, notice, open_environment, show, show_json
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Give the plan and its cost, and spend nothing.")]
 
 
-def evolve(
+@command("evolve", "Improve and measure", place=1)
+def evolve_command(
     name: Annotated[str, typer.Argument(metavar="NAME", help="A name, `kind:name`, or a path.")],
     guidance: Annotated[list[str] | None, typer.Argument(help="What should change, in your words.")] = None,
     repo: Repo = Path(),
@@ -34,8 +47,6 @@ def evolve(
     json: Json = False,
 ) -> None:
     """Search for a better text, measure it on held-out cases, and leave it on a branch."""
-    from budwood.pipeline.request import EvolveRequest
-
     limits = {key: value for key, value in (("max_rollouts", max_rollouts), ("max_tokens", max_tokens)) if value}
     if control and pr:
         raise InputError("The control proposes nothing, so there would be no pull request.", "Leave out `--pr`.")
@@ -46,12 +57,8 @@ def evolve(
         run_evolve(repo, request, limits, pr, json)
 
 
-def run_evolve(repo: Path, request: "EvolveRequest", limits: dict[str, int], pr: bool, json: bool) -> None:
-    from budwood.pipeline.evolve import evolve
-    from budwood.reports import run as reports
-    from budwood.reports.summary import summary
-
-    def rescue(run: "Run") -> None:
+def run_evolve(repo: Path, request: EvolveRequest, limits: dict[str, int], pr: bool, json: bool) -> None:
+    def rescue(run: Run) -> None:
         """The ledger may never get this run, so none of its report is left to `budwood show`."""
         if json:
             show_json(summary(run) | {"merged": False, "pull_request": None})
@@ -61,8 +68,6 @@ def run_evolve(repo: Path, request: "EvolveRequest", limits: dict[str, int], pr:
     with open_environment(repo) as environment:
         origin = None
         if pr:
-            from budwood_handlers.cli.origin import Origin
-
             origin = Origin(environment.repository)
         operator = environment.operator.model_copy(update=limits)
         run = evolve(replace(environment, operator=operator, rescue=rescue), request)
@@ -78,20 +83,13 @@ def run_evolve(repo: Path, request: "EvolveRequest", limits: dict[str, int], pr:
     exit_with(run)
 
 
-def _show_plan(repo: Path, request: "EvolveRequest", limits: dict[str, int], json: bool) -> None:
-    from budwood.pipeline.preflight import dry_run
-    from budwood.reports.plan import plan_report
-
+def _show_plan(repo: Path, request: EvolveRequest, limits: dict[str, int], json: bool) -> None:
     with open_environment(repo) as environment:
         plan = dry_run(replace(environment, operator=environment.operator.model_copy(update=limits)), request)
     show_json(plan.model_dump(mode="json")) if json else show(plan_report(plan, request.control))
 
 
-def merge_if_allowed(repository: "Repository", run: "Run") -> str | None:
-    from budwood.config.settings import read_settings
-    from budwood.ledger.store import Ledger
-    from budwood.pipeline import proposals
-
+def merge_if_allowed(repository: Repository, run: Run) -> str | None:
     settings = read_settings(repository.tree(run.base))
     if not run.branch or settings.skills.write_approval:
         return None
@@ -106,7 +104,8 @@ def merge_if_allowed(repository: "Repository", run: "Run") -> str | None:
         return None
 
 
-def compare(
+@command("compare", "Improve and measure", place=2)
+def compare_command(
     base: Annotated[str, typer.Argument(metavar="BASE", help="The commit whose cases and settings are used.")],
     head: Annotated[str, typer.Argument(metavar="HEAD", help="The commit with the change.")],
     repo: Repo = Path(),
@@ -114,9 +113,6 @@ def compare(
     json: Json = False,
 ) -> None:
     """Measure every skill that differs between two commits, and its neighbours."""
-    from budwood.pipeline import compare as comparing
-    from budwood.reports.plan import comparison_plan_report
-
     with open_environment(repo) as environment:
         repository = environment.repository
         if not repository.is_ancestor(repository.resolve(base), repository.resolve(head)):
@@ -130,15 +126,21 @@ def compare(
     exit_with(run)
 
 
-def show_comparison(run: "Run", json: bool) -> None:
-    from budwood.reports.comparison import comparison_report
-    from budwood.reports.summary import summary
-
+def show_comparison(run: Run, json: bool) -> None:
     show_json(summary(run)) if json else show(comparison_report(run))
 
 
-def exit_with(run: "Run") -> None:
-    verdicts = {result.verdict for result in run.results}
-    for error in dict.fromkeys(result.error for result in run.results if result.error and not run.question):
-        notice(f"Error: {error}")
-    raise typer.Exit(1 if "regressed" in verdicts else 2 if "errored" in verdicts else 0)
+@command("cases", "Improve and measure", place=4)
+def cases_command(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="A name, `kind:name`, or a path.")],
+    repo: Repo = Path(),
+    count: Annotated[
+        int | None, typer.Option(min=1, max=500, help="How many to add. By default, enough to reach `min_cases`.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Have a model write cases for a skill, and leave them on a branch."""
+    with open_environment(repo) as environment:
+        new = write_cases(environment, name, count)
+    show_json(cases_summary(new)) if json else show(cases_report(new))
+    raise typer.Exit(2 if new.growth.notes and not new.branch else 0)

@@ -1,48 +1,55 @@
 """`budwood skills ...` and `budwood measure`: reviewing proposals with no GitHub."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from budwood.base.markdown import cell, fenced
+from budwood.features.writes.review import choose_waiting, trials, write_diff, write_place, write_row
+from budwood.features.writes.run import Trial, land, require_current, settle, without_file
+from budwood.features.writes.waiting import waiting_writes
+from budwood.ledger.record import Event, Run
+from budwood.ledger.store import Ledger
+from budwood.pipeline import proposals
+from budwood.pipeline.compare import compare
+from budwood.pipeline.kept import unmeasured_runs
+from budwood.pipeline.proposals import Standing, adopt, names_of, other_base, pending, require_trial
+from budwood.pipeline.request import EvolveRequest
+from budwood.reports.comparison import comparison_report
+from budwood.reports.history import pending_row, pending_table
+from budwood.reports.summary import summary
+from budwood.repository.git import Repository
 from budwood_handlers.cli import curation
-from budwood_handlers.cli.runs import exit_with, run_evolve, show_comparison
+from budwood_handlers.cli.registry import command
+from budwood_handlers.cli.runs import run_evolve, show_comparison
 from budwood_handlers.cli.terminal import (
     Json,
     Repo,
     brief,
+    exit_with,
     notice,
     open_environment,
     open_ledger,
     show,
     show_json,
-    showing_errors,
 )
 
-if TYPE_CHECKING:
-    from budwood.features.writes.run import Trial
-    from budwood.ledger.record import Run
-    from budwood.ledger.store import Ledger
-    from budwood.pipeline.proposals import Standing
-    from budwood.repository.git import Repository
-
-app = typer.Typer(no_args_is_help=True, help="Review proposals and staged writes, and curate the skills.")
+group = typer.Typer()
 Which = Annotated[str, typer.Argument(metavar="[RUN|NAME]", help="Not needed when one proposal is open.")]
 
 
-@app.command()
-@showing_errors
-def pending(repo: Repo = Path(), json: Json = False) -> None:
-    """List the open proposals and the staged writes."""
-    from budwood.base.markdown import cell
-    from budwood.features.writes.review import write_place, write_row
-    from budwood.pipeline import proposals
-    from budwood.reports.history import pending_row, pending_table
+@command("skills", "Review and revert", place=1, group=group)
+def skills_command() -> None:
+    """Review proposals and staged writes, and curate the skills."""
 
+
+@group.command("pending")
+def list_pending(repo: Repo = Path(), json: Json = False) -> None:
+    """List the open proposals and the staged writes."""
     with open_ledger(repo) as (repository, ledger):
         rows = [
             pending_row(proposals.local_standing(repository, ledger, run))
@@ -54,15 +61,9 @@ def pending(repo: Repo = Path(), json: Json = False) -> None:
     show_json({"proposals": rows}) if json else show(pending_table(rows, places))
 
 
-@app.command()
-@showing_errors
+@group.command()
 def diff(which: Which = "", repo: Repo = Path()) -> None:
     """Print all that a proposal changes."""
-    from budwood.base.markdown import fenced
-    from budwood.features.writes.review import write_diff
-    from budwood.features.writes.run import Trial
-    from budwood.pipeline.proposals import other_base
-
     with open_ledger(repo) as (repository, ledger):
         now = _chosen(repository, ledger, which)
         if isinstance(now, Trial):
@@ -74,13 +75,9 @@ def diff(which: Which = "", repo: Repo = Path()) -> None:
         notice(f"It is out of date. {now.obstacle}")
 
 
-@app.command()
-@showing_errors
+@group.command()
 def approve(which: Which = "", repo: Repo = Path(), json: Json = False) -> None:
     """Commit a proposal to the current branch, if its numbers still hold."""
-    from budwood.features.writes.run import Trial, land
-    from budwood.pipeline.proposals import adopt
-
     with open_ledger(repo) as (repository, ledger), repository.lock():
         now = _chosen(repository, ledger, which)
         if isinstance(now, Trial):
@@ -93,13 +90,9 @@ def approve(which: Which = "", repo: Repo = Path(), json: Json = False) -> None:
         show(f"**Merged as `{commit[:7]}`.** To take it back, run `budwood revert {run.id}`.")
 
 
-@app.command()
-@showing_errors
+@group.command()
 def reject(which: Which = "", repo: Repo = Path(), json: Json = False) -> None:
     """Decline a proposal. The same edit is not proposed again."""
-    from budwood.features.writes.run import Trial, settle, without_file
-    from budwood.ledger.record import Event
-
     with open_ledger(repo) as (repository, ledger), repository.lock():
         now = _chosen(repository, ledger, which)
         run = now.run if isinstance(now, Trial) else now.proposal
@@ -119,15 +112,9 @@ def reject(which: Which = "", repo: Repo = Path(), json: Json = False) -> None:
         show(f"**Declined `{run.id}`.** That edit will not be proposed again.")
 
 
-def measure(which: Which = "", repo: Repo = Path(), json: Json = False) -> None:
+@command("measure", "Improve and measure", place=3)
+def measure_command(which: Which = "", repo: Repo = Path(), json: Json = False) -> None:
     """Measure an open proposal again, as it would merge, or an edit that a run found and could not measure."""
-    from budwood.features.writes.run import Trial, require_current
-    from budwood.pipeline.compare import compare
-    from budwood.pipeline.proposals import require_trial
-    from budwood.pipeline.request import EvolveRequest
-    from budwood.reports.comparison import comparison_report
-    from budwood.reports.summary import summary
-
     with open_ledger(repo) as (repository, ledger):
         unmeasured = _unmeasured(repository, ledger, which)
     if unmeasured:
@@ -149,24 +136,19 @@ def measure(which: Which = "", repo: Repo = Path(), json: Json = False) -> None:
     exit_with(run)
 
 
-_CURATION: list[Callable[..., None]] = [curation.archive, curation.restore, curation.pin, curation.curate]
-for _command in _CURATION:
-    app.command()(showing_errors(_command))
+group.command()(curation.archive)
+group.command()(curation.restore)
+group.command()(curation.pin)
+group.command("curate")(curation.curate_skills)
 
 
-def _writes(repository: "Repository", ledger: "Ledger") -> list["Trial"]:
-    from budwood.features.writes.review import trials
-    from budwood.features.writes.waiting import waiting_writes
-
+def _writes(repository: Repository, ledger: Ledger) -> list[Trial]:
     tip = repository.resolve("HEAD")
     return trials(repository, waiting_writes(repository, ledger, tip), tip)
 
 
-def _unmeasured(repository: "Repository", ledger: "Ledger", which: str) -> "Run | None":
+def _unmeasured(repository: Repository, ledger: Ledger, which: str) -> Run | None:
     """Give the latest run that is meant, if it is one whose edit waits to be measured."""
-    from budwood.pipeline.kept import unmeasured_runs
-    from budwood.pipeline.proposals import names_of, pending
-
     runs = [*pending(repository, ledger), *unmeasured_runs(repository, ledger)]
     meant = [run for run in runs if not which or which.casefold() in names_of(run)]
     if not which and (_writes(repository, ledger) or len({run.results[0].artifact for run in meant}) > 1):
@@ -175,10 +157,6 @@ def _unmeasured(repository: "Repository", ledger: "Ledger", which: str) -> "Run 
     return latest if latest and latest.unmeasured else None
 
 
-def _chosen(repository: "Repository", ledger: "Ledger", which: str) -> "Standing | Trial":
-    from budwood.features.writes.review import choose_waiting
-    from budwood.features.writes.run import Trial
-    from budwood.pipeline import proposals
-
+def _chosen(repository: Repository, ledger: Ledger, which: str) -> Standing | Trial:
     found = choose_waiting(proposals.pending(repository, ledger), _writes(repository, ledger), which)
     return found if isinstance(found, Trial) else proposals.local_standing(repository, ledger, found)

@@ -2,17 +2,22 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
+import sqlalchemy as sa
 import typer
 from typer.core import TyperGroup
 
-from budwood_handlers.cli.terminal import Json, notice, show, show_json, showing_errors
-
-if TYPE_CHECKING:
-    import sqlalchemy as sa
-
-    from budwood_handlers.github.events import Repo
+from budwood.base.errors import InputError
+from budwood.base.markdown import code, count, plain
+from budwood.config.operator import Operator, read_environment
+from budwood_handlers.cli.registry import command
+from budwood_handlers.cli.terminal import Json, notice, show, show_json
+from budwood_handlers.github.events import Repo
+from budwood_handlers.service.settings import AppSettings
+from budwood_handlers.service.setup import Setup
+from budwood_handlers.store import repositories, tokens
+from budwood_handlers.store.database import open_database
 
 
 class _CreateByDefault(TyperGroup):
@@ -21,32 +26,27 @@ class _CreateByDefault(TyperGroup):
         return super().resolve_command(ctx, ["create", *args] if "/" in args[0] else args)
 
 
-app = typer.Typer(
-    cls=_CreateByDefault, no_args_is_help=True, help="Manage upload tokens. `budwood token OWNER/REPO` creates one."
-)
+group = typer.Typer(cls=_CreateByDefault)
 Name = Annotated[str, typer.Argument(metavar="OWNER/REPO", help="A repository on which the App is installed.")]
 
 
-@app.command()
-@showing_errors
+@command("token", "Run the GitHub App", place=5, group=group)
+def token_command() -> None:
+    """Manage upload tokens. `budwood token OWNER/REPO` creates one."""
+
+
+@group.command()
 def create(name: Name, label: Annotated[str, typer.Option(help="Who or what the token is for.")] = "") -> None:
     """Make a token that uploads, lists and deletes one repository's traces. It is printed this once."""
-    from budwood.base.markdown import code, plain
-    from budwood_handlers.store import tokens
-
     with _open(name) as (database, repo):
         token = tokens.create(database, repo.id, plain(label, 80))
     notice(f"Token {tokens.id_of(token)} for {code(repo.full_name)}, to set as `BUDWOOD_TOKEN`. It is shown only now.")
     print(token)
 
 
-@app.command("list")
-@showing_errors
+@group.command("list")
 def list_tokens(name: Name, as_json: Json = False) -> None:
     """List a repository's tokens by their ids."""
-    from budwood.base.markdown import code
-    from budwood_handlers.store import tokens
-
     with _open(name) as (database, repo):
         found = tokens.listed(database, repo.id)
     rows = [
@@ -60,18 +60,13 @@ def list_tokens(name: Name, as_json: Json = False) -> None:
         show("\n".join(rows) or "The repository has no tokens.")
 
 
-@app.command()
-@showing_errors
+@group.command()
 def revoke(
     name: Name,
     token_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="An id, as `list` gives it.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Revoke every token of the repository.")] = False,
 ) -> None:
     """Revoke one token, or all of a repository's. The traces that it sent stay."""
-    from budwood.base.errors import InputError
-    from budwood.base.markdown import code, count
-    from budwood_handlers.store import tokens
-
     with _open(name) as (database, repo):
         hint = f"{code(f'budwood token list {repo.full_name}')} gives the ids."
         if everything == (token_id is not None):
@@ -83,16 +78,8 @@ def revoke(
 
 
 @contextlib.contextmanager
-def _open(name: str) -> Iterator[tuple["sa.Engine", "Repo"]]:
+def _open(name: str) -> Iterator[tuple[sa.Engine, Repo]]:
     """Find a repository in the database, or else on GitHub, since the service may not have heard of it yet."""
-    from budwood.base.errors import InputError
-    from budwood.base.markdown import code
-    from budwood.config.operator import Operator, read_environment
-    from budwood_handlers.service.settings import AppSettings
-    from budwood_handlers.service.setup import Setup
-    from budwood_handlers.store import repositories
-    from budwood_handlers.store.database import open_database
-
     operator = read_environment(Operator)
     settings = AppSettings.read(operator.home)
     setup = Setup(operator, settings, settings.database(operator.home))

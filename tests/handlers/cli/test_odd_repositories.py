@@ -112,3 +112,15 @@ def test_a_new_repository_that_cannot_be_used_is_told_why(model, tmp_path, hashe
     ran = budwood("evolve", "shout", "--repo", tmp_path)
 
     assert ran.status == 2 and cause in ran.err
+
+
+@pytest.mark.parametrize("arguments", [["history"], ["check"], ["--help"]])
+def test_a_reader_that_leaves_is_not_told_of_a_regression(make_repo, arguments):
+    command = [sys.executable, "-c", "from budwood_handlers.cli import main; main()", *arguments]
+    reader, writer = os.pipe()
+    os.close(reader)
+
+    with os.fdopen(writer, "wb") as closed:
+        ran = subprocess.run(command, cwd=make_repo().path, stdout=closed, stderr=subprocess.PIPE, text=True)
+
+    assert (ran.returncode, ran.stderr) == (141, "")

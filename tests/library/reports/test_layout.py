@@ -240,7 +240,7 @@ def test_an_edit_that_was_asked_for_and_has_no_target_is_said_to_be_made_as_aske
 def test_a_vague_request_gets_a_question_and_no_error(capsys):
     from typer import Exit
 
-    from budwood_handlers.cli.runs import exit_with
+    from budwood_handlers.cli.terminal import exit_with
 
     run = aimed_run("errored", question="Which notes felt off?")
     run = with_result(run, own=None, target=None, edit=None, error="The request is too vague to test.")
