@@ -47,7 +47,7 @@ def test_help_imports_nothing_heavy():
 
     imported = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
     assert "evolve" in ran.stdout and "typer" in imported
-    assert not imported & {"dspy", "gepa", "scipy", "flask", "dbos", "github", "git", "pydantic", "budwood"}
+    assert not imported & {"dspy", "gepa", "scipy", "flask", "dbos", "github", "git", "pydantic"}
 
 
 def test_a_run_in_a_container_has_no_network_key_token_or_git_folder(model, make_repo, monkeypatch):

@@ -73,10 +73,11 @@ def test_a_damaged_index_is_named_with_no_traceback(model, make_repo):
     assert ran.status == 2 and ran.err.startswith("Error: git failed") and "index" in ran.err
 
 
-def test_a_machine_with_no_git_is_told_so(tmp_path):
+def test_a_machine_with_no_git_is_told_so(make_repo, tmp_path):
     command = [sys.executable, "-c", "from budwood_handlers.cli import main; main()", "check"]
+    repo = make_repo()
 
-    ran = subprocess.run(command, cwd=tmp_path, env={"PATH": str(tmp_path)}, capture_output=True, text=True)
+    ran = subprocess.run(command, cwd=repo.path, env={"PATH": str(tmp_path)}, capture_output=True, text=True)
 
     assert ran.returncode == 2 and ran.stderr.startswith("Error: git is not installed.")
 
