@@ -1,21 +1,19 @@
-"""The road for a proposer that writes its change outright: write, examine, place on a branch, record."""
+"""What the runs share that write their change outright, with no search: a learned skill, a dream, a curation."""
 
 from budwood.artifacts.model import Artifact
-from budwood.base.errors import BudgetError, CancelledError, InputError, ProviderError, SandboxError
+from budwood.base.errors import InputError, ProviderError
 from budwood.base.markdown import code
 from budwood.base.values import digest
 from budwood.casegen.allowance import Allowance
 from budwood.casegen.writing import WriteCasesJob, Written
 from budwood.cases.model import Case
 from budwood.ledger.past import Past
-from budwood.ledger.record import Edit, Growth, Intent, Result, Run
+from budwood.ledger.record import Intent, Result, Run
 from budwood.pipeline.authored import Candidate, examine, screen
 from budwood.pipeline.context import RunContext
-from budwood.pipeline.environment import Environment
 from budwood.pipeline.judge import check_judge
-from budwood.pipeline.placing import slug
 from budwood.pipeline.proposals import pending
-from budwood.pipeline.repository_checks import require_tests_can_run
+from budwood.pipeline.run import Attempt
 from budwood.repository.draft import Draft
 
 _CASES_SHARE = 0.5
@@ -26,42 +24,45 @@ _FAILURES = {
 }
 
 
-class Author:
-    """A subclass writes one candidate. What it has found so far is kept here, so a failed run is still recorded."""
+class Author(Attempt[Candidate | None]):
+    """A subclass proposes one candidate, or None if there is nothing to change."""
 
     action: str
-    context: RunContext
 
-    def __init__(self, artifact: Artifact, issue: int | None = None, unattended: bool = False) -> None:
-        self.intent, self.growth = Intent(artifact=artifact), Growth()
+    def __init__(self, context: RunContext, artifact: Artifact, issue: int | None, unattended: bool) -> None:
+        super().__init__(context)
+        self.intent = Intent(artifact=artifact)
         self.issue, self.unattended = issue, unattended
-        self.notes: list[str] = []
-        self.edit: Edit | None = None
-        """The latest draft, which a run that cannot finish still shows."""
+        self._candidate: Candidate | None = None
 
-    def write(self) -> Candidate | None:
-        """Give None if there is nothing to change."""
-        raise NotImplementedError
+    @property
+    def artifact(self) -> Artifact:
+        return self.intent.artifact
 
-    def run(self, environment: Environment, base: str) -> Run:
-        """An error is raised only by a refusal, when nothing has been spent. A repeat gives the stored record."""
-        with RunContext(environment, base) as self.context:
-            if run := self.context.ledger.find(environment.run_id):
-                return run
-            self.context.repository.require_room_for_branches()
-            require_tests_can_run(self.context)
-            try:
-                run = self._try()
-            except (CancelledError, KeyboardInterrupt):
-                if self.context.usage.tokens:
-                    self.context.ledger.add(self._errored("The run was cancelled."))
-                raise
-            except (BudgetError, InputError, ProviderError, SandboxError) as error:
-                if not self.context.usage.tokens and not isinstance(error, ProviderError):
-                    raise
-                run = self._errored(str(error))
-            self.context.ledger.add(run)
-            return run
+    def assess(self, change: Candidate | None) -> Result:
+        if change is None or change.head == self.context.base:
+            return Result(artifact=self.artifact, verdict="no_gain")
+        self._candidate, result = change, screen(self.context, change)
+        if self._is_banned(result):
+            self.notes.append("A person declined or reverted this same change, so it is not proposed again.")
+            return result.model_copy(update={"verdict": "no_gain"})
+        return examine(self.context, change)
+
+    def record(self, result: Result) -> Run:
+        is_wanted = not self.unattended or result.reported_case != "fail"
+        is_proposed = result.verdict == "improved" or (result.verdict == "unproven" and is_wanted)
+        proposal = self._candidate if is_proposed else None
+        return self.context.record(
+            action=self.action,
+            head=proposal.head if proposal else None,
+            cases=tuple(proposal.cases) if proposal else (),
+            issue=self.issue,
+            unattended=self.unattended,
+            results=(result,),
+            notes=tuple(self.notes),
+            growth=self.growth,
+            intent=self.intent,
+        )
 
     def intend(self, **facts: object) -> None:
         self.intent = self.intent.model_copy(update=facts)
@@ -75,7 +76,7 @@ class Author:
                 )
 
     def commit(self, draft: Draft, subject: str) -> str:
-        return draft.commit(f"{subject}\n\nBudwood-Run: {self.context.environment.run_id}", self.context.time)
+        return draft.commit(self.commit_message(subject), self.context.time)
 
     def starter_cases(self, text: str, taken: list[Case]) -> list[Case]:
         """Have a model write cases on a finished text. Whoever wrote the text never saw them, so they are held out."""
@@ -93,41 +94,13 @@ class Author:
         drafts = context.perform(job, Written, "writing starter cases").drafts[: job.wanted]
         return [draft.as_case("model", "holdout") for draft in drafts]
 
-    def is_banned(self, result: Result) -> bool:
-        return bool(result.edit and result.edit.id in Past(self.context.ledger, self.intent.artifact).banned())
+    def deserves_cases(self, candidate: Candidate) -> bool:
+        """Cases are paid for only once the text has passed its gates, and no person has declined it."""
+        result = screen(self.context, candidate)
+        return result.verdict == "unproven" and not self._is_banned(result)
 
-    def _try(self) -> Run:
-        context, candidate = self.context, self.write()
-        if candidate is None or candidate.head == context.base:
-            return self._record(Result(artifact=self.intent.artifact, verdict="no_gain"))
-        result = screen(context, candidate)
-        if self.is_banned(result):
-            self.notes.append("A person declined or reverted this same change, so it is not proposed again.")
-            return self._record(result.model_copy(update={"verdict": "no_gain"}))
-        result = examine(context, candidate)
-        is_unfixed = result.reported_case == "fail"
-        if result.verdict != "improved" and (result.verdict != "unproven" or (self.unattended and is_unfixed)):
-            return self._record(result)
-        branch = f"budwood/{slug(self.intent.artifact.name)}-{context.environment.run_id}"
-        head = context.repository.move_branch(branch, candidate.head, None)
-        if head is None:
-            raise InputError(f"The branch {code(branch)} could not be made.", "Delete any branch of that name.")
-        return self._record(result, head=head, branch=branch, cases=tuple(candidate.cases))
-
-    def _errored(self, cause: str) -> Run:
-        return self._record(Result(artifact=self.intent.artifact, verdict="errored", error=cause, edit=self.edit))
-
-    def _record(self, result: Result, **proposal: object) -> Run:
-        return self.context.record(
-            action=self.action,
-            issue=self.issue,
-            unattended=self.unattended,
-            results=(result,),
-            notes=tuple(self.notes),
-            growth=self.growth,
-            intent=self.intent,
-            **proposal,
-        )
+    def _is_banned(self, result: Result) -> bool:
+        return bool(result.edit and result.edit.id in Past(self.context.ledger, self.artifact).banned())
 
 
 def model_failure(failure: str) -> ProviderError:

@@ -13,12 +13,12 @@ from budwood.ledger.past import Past
 from budwood.ledger.record import Intent, Result, Run
 from budwood.pipeline.assess import assess, describe_edit
 from budwood.pipeline.authored import examine_again
-from budwood.pipeline.compare_plan import ComparisonForecast, fit_comparison
+from budwood.pipeline.compare_plan import ComparisonForecast, LeftOut, fit_comparison
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.environment import Environment
 from budwood.pipeline.judge import check_judge
 from budwood.pipeline.kind import Subject, kind_of
-from budwood.pipeline.repository_checks import require_tests_can_run
+from budwood.pipeline.repository_checks import require_baselines, require_tests_can_run
 from budwood.repository.tree import through_links
 
 
@@ -35,11 +35,11 @@ def dry_run(environment: Environment, base: str, head: str) -> ComparisonForecas
     with RunContext(environment, base, is_dry=True) as context:
         head = environment.repository.resolve(head)
         subjects, unusable = _subjects(context, Catalog(context.repository.tree(head)), head, None, "")
-        if unusable:
+        if unusable and not subjects:
             raise InputError(" ".join(result.error for result in unusable))
-        if subjects:
-            require_tests_can_run(context)
-        return fit_comparison(context, _scorable(context, subjects))
+        plan = _preflight(context, subjects, "", may_sample=False)
+        unread = (LeftOut(artifact=result.artifact, reason=result.error) for result in unusable)
+        return plan.model_copy(update={"left_out": (*plan.left_out, *unread)})
 
 
 def compare_on(context: RunContext, head: str, proposal: Run | None = None, attempt: str = "") -> Run:
@@ -51,12 +51,9 @@ def compare_on(context: RunContext, head: str, proposal: Run | None = None, atte
     subjects, unusable = _subjects(context, changed, head, proposal, attempt)
     judge, results = None, []
     if subjects:
-        require_tests_can_run(context)
         try:
-            subjects = _scorable(context, subjects)
-            reasons = {
-                each.artifact: each.reason for each in fit_comparison(context, subjects, may_sample=True).left_out
-            }
+            plan = _preflight(context, subjects, attempt, may_sample=True)
+            reasons = {each.artifact: each.reason for each in plan.left_out}
             affordable = [subject for subject in subjects if subject.entry.artifact not in reasons]
             judged = [case for subject in affordable for case in subject.to_run if context.harness.is_judged(case)]
             judge = check_judge(context, judged) if judged else None
@@ -71,6 +68,14 @@ def compare_on(context: RunContext, head: str, proposal: Run | None = None, atte
     notes = (*notes_on(context.catalog, changed, paths, source if subjects else None, intent), *context.withheld.notes)
     results = [*authored, *results, *unusable]
     return context.record(action="compare", head=head, results=tuple(results), judge=judge, notes=notes)
+
+
+def _preflight(context: RunContext, subjects: list[Subject], attempt: str, may_sample: bool) -> ComparisonForecast:
+    """Refuse what can be refused, and fit the rest to the budget. A dry run is this and no more."""
+    if subjects:
+        require_tests_can_run(context)
+        require_baselines(context, attempt)
+    return fit_comparison(context, subjects, may_sample)
 
 
 def _subjects(
@@ -89,11 +94,7 @@ def _subjects(
             subjects.append(_subject(context, entry, successor, head, own))
         except InputError as error:
             unusable.append(Result(artifact=entry.artifact, verdict="errored", error=str(error)))
-    return subjects, unusable
-
-
-def _scorable(context: RunContext, subjects: list[Subject]) -> list[Subject]:
-    return [replace(s, to_run=[case for case in s.cases if context.harness.can_score(case)]) for s in subjects]
+    return [replace(s, to_run=list(filter(context.harness.can_score, s.cases))) for s in subjects], unusable
 
 
 def changed_artifacts(

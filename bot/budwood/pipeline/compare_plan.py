@@ -37,7 +37,7 @@ class ComparisonForecast(Value):
     model: str | None
     artifacts: tuple[Planned, ...]
     left_out: tuple[LeftOut, ...] = ()
-    """The changes that the budget does not cover."""
+    """The changes that the budget does not cover, or that cannot be read."""
     repeats: int
     rollouts: int
     tokens: int

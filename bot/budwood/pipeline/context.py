@@ -36,7 +36,7 @@ from budwood.sandbox.protocol import Job, Order
 
 R = TypeVar("R", bound=Value)
 _GRACE_SECONDS = 30
-_CANCELLED = "The run was cancelled."
+CANCELLED = "The run was cancelled."
 
 
 class _NoModel:
@@ -119,7 +119,7 @@ class RunContext:
     def perform(self, job: Job[R], result_type: type[R], stage: str, rollouts: int = 0) -> R:
         """Perform a job in a fresh sandbox, unless this run already has. `stage` and `rollouts` are for progress."""
         if self._ends_gently and self.interruption:
-            raise BudgetError(_CANCELLED)
+            raise BudgetError(CANCELLED)
         order = Order.of(job)
         name = digest(order.job_name, order.job)
         begun = self.broker.meter.usage().rollouts
@@ -146,7 +146,7 @@ class RunContext:
         except (BudwoodError, KeyboardInterrupt, OSError) as error:
             if self._ends_gently and isinstance(error, CancelledError | KeyboardInterrupt):
                 self.interruption = error
-                raise BudgetError(_CANCELLED) from None
+                raise BudgetError(CANCELLED) from None
             failure = self._publishable(error, stage)
             with contextlib.suppress(ValidationError):
                 best_so_far = result_type.model_validate(conversation and conversation.last_result)

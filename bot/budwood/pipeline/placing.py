@@ -26,12 +26,12 @@ def place(context: RunContext, run: Run, request: EvolveRequest, start: Version 
                 return _revise(context, run, onto, request.over)
             except RefusedPushError:
                 note = "The branch rules refused a commit on the open proposal, so this one has a branch of its own."
-                return _on_new_branch(context, _noted(run, note))
+                return on_new_branch(context, _noted(run, note))
         return _noted(run, reason)
-    return _on_new_branch(context, run)
+    return on_new_branch(context, run)
 
 
-def _on_new_branch(context: RunContext, run: Run) -> Run:
+def on_new_branch(context: RunContext, run: Run) -> Run:
     assert run.head
     branch = f"budwood/{slug(run.results[0].artifact.name)}-{run.id}"
     head = context.repository.move_branch(branch, run.head, None)

@@ -1,33 +1,25 @@
-"""All that can refuse a search before anything is spent. A dry run is this and no more."""
+"""A search's part of the preflight: what it refuses before anything is spent, and the plan that it follows."""
 
 from budwood.base.errors import BudgetError, InputError
-from budwood.base.markdown import code
+from budwood.base.markdown import code, count
 from budwood.base.numbers import dollars
 from budwood.cases.model import Case
 from budwood.catalog.entry import Entry
 from budwood.catalog.protection import require_unpinned
+from budwood.gates.statistics import cases_needed
 from budwood.ledger.past import Past
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.costs import spare_tokens
-from budwood.pipeline.environment import Environment
 from budwood.pipeline.kind import kind_of
-from budwood.pipeline.plan import Fitted, Forecast, fit_search
+from budwood.pipeline.plan import Fitted, fit_search
 from budwood.pipeline.replies import LONG_REPLY_TOKENS
-from budwood.pipeline.repository_checks import require_baselines, require_tests_can_run
 from budwood.pipeline.request import EvolveRequest
+from budwood.pipeline.run import UntestableError
 from budwood.pipeline.targets import likely_tries
 
 
-def dry_run(environment: Environment, request: EvolveRequest) -> Forecast:
-    with RunContext(environment, request.base, is_dry=True) as context:
-        entry = context.catalog.find(request.name)
-        forecast = preflight(context, entry, request).forecast
-        return forecast.model_copy(update={"goes_without": (*entry.gaps, *context.catalog.gaps)})
-
-
-def preflight(context: RunContext, entry: Entry, request: EvolveRequest) -> Fitted:
+def plan_search(context: RunContext, entry: Entry, request: EvolveRequest) -> Fitted:
     kind = kind_of(entry.artifact.kind)
-    require_can_change(context, entry)
     if request.control and not kind.rests_on_a_model:
         raise InputError("The control rewords text at random, which cannot fix code.", "Leave out `--control`.")
     written = [Case(id="", prompt="")] if kind.has_written_cases and context.settings.min_cases else []
@@ -36,15 +28,25 @@ def preflight(context: RunContext, entry: Entry, request: EvolveRequest) -> Fitt
     tries = likely_tries(Past(context.ledger, entry.artifact), request.words, request.revised)
     plan = make_plan(context, entry, tries if may_have_target(context, entry, request) else None)
     kind.require_can_start(context, entry, request)
-    require_baselines(context)
+    forecast = plan.forecast
+    gets_more_cases = forecast.has_target or forecast.cases_to_write or request.lessons or request.onto
+    held_out, seen = forecast.cases["holdout"], forecast.cases["train"] + forecast.cases["val"]
+    if kind.rests_on_a_model and not gets_more_cases and not (held_out and seen):
+        raise too_few_cases(held_out, seen, forecast.alpha)
     return plan
+
+
+def too_few_cases(held_out: int, training: int, alpha: float) -> UntestableError:
+    return UntestableError(
+        f"It has {count(held_out, 'distinct held-out case')} and {training} to train on. "
+        f"Showing a gain takes at least {cases_needed(alpha)} held out and 1 to train on.",
+        "Add cases (docs/cases.md).",
+    )
 
 
 def require_can_change(context: RunContext, entry: Entry) -> None:
     entry.usable_version()
-    context.repository.require_room_for_branches()
     context.ledger.require_past_of(entry.artifact)
-    require_tests_can_run(context)
     require_unpinned(context.catalog, context.settings, entry)
     entry.require_changeable()
 

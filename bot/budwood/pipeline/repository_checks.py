@@ -53,10 +53,10 @@ def _check_tests(context: RunContext, head: str, attempt: str) -> Finding:
     return Finding(gate="tests", outcome="fail", reason=reason)
 
 
-def require_baselines(context: RunContext) -> None:
+def require_baselines(context: RunContext, attempt: str = "") -> None:
     """Find a benchmark that does not work before anything is spent. Its score is kept for the gate."""
     for name in context.settings.benchmarks:
-        _baseline(context, name, "")
+        _baseline(context, name, attempt)
 
 
 def read_score(output: str) -> float | None:

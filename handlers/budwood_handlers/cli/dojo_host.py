@@ -16,7 +16,8 @@ from budwood.config.settings import Settings, read_settings
 from budwood.features.dojo.cycle import Cycle
 from budwood.features.dojo.study import Study
 from budwood.features.learn.capture import Lesson
-from budwood.features.learn.run import LearnRequest, Material, learn
+from budwood.features.learn.request import LearnRequest, Material
+from budwood.features.learn.run import learn
 from budwood.ledger.store import Ledger
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.evolve import evolve

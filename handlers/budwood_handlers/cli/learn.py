@@ -13,6 +13,8 @@ from budwood.base.errors import InputError
 from budwood.config.settings import read_settings
 from budwood.features.learn.fetch import is_url
 from budwood.features.learn.request import (
+    LearnRequest,
+    Material,
     best_lesson,
     fetch_all,
     is_prose,
@@ -20,7 +22,7 @@ from budwood.features.learn.request import (
     no_such_source,
     sessions_in,
 )
-from budwood.features.learn.run import LearnRequest, Material, learn
+from budwood.features.learn.run import learn
 from budwood.features.learn.sources import MAX_SOURCE_BYTES, Source, read_file, read_folder
 from budwood.features.memory.run import dream
 from budwood.ledger.record import Run

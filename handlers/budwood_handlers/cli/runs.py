@@ -13,9 +13,8 @@ from budwood.ledger.record import Run
 from budwood.ledger.store import Ledger
 from budwood.pipeline import compare as comparing
 from budwood.pipeline import proposals
-from budwood.pipeline.evolve import evolve
+from budwood.pipeline.evolve import dry_run, evolve
 from budwood.pipeline.new_cases import write_cases
-from budwood.pipeline.preflight import dry_run
 from budwood.pipeline.request import EvolveRequest
 from budwood.reports import run as reports
 from budwood.reports.comparison import comparison_report

@@ -13,7 +13,8 @@ from budwood.features.dojo.cycle import Cycle
 from budwood.features.dojo.gaps import gap_of
 from budwood.features.dojo.study import Study
 from budwood.features.learn.capture import Lesson
-from budwood.features.learn.run import LearnRequest, Material, learn
+from budwood.features.learn.request import LearnRequest, Material
+from budwood.features.learn.run import learn
 from budwood.models.journal import pin
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.evolve import evolve

@@ -8,8 +8,16 @@ from budwood.catalog.catalog import Catalog
 from budwood.features.dojo.gaps import gap_of
 from budwood.features.learn.capture import Lesson, lessons_in
 from budwood.features.learn.fetch import is_url
-from budwood.features.learn.request import best_lesson, fetch_all, is_prose, is_spelt_as_a_path, no_such_source
-from budwood.features.learn.run import LearnRequest, Material, learn
+from budwood.features.learn.request import (
+    LearnRequest,
+    Material,
+    best_lesson,
+    fetch_all,
+    is_prose,
+    is_spelt_as_a_path,
+    no_such_source,
+)
+from budwood.features.learn.run import learn
 from budwood.features.learn.sources import Source, read_file, read_folder
 from budwood.features.writes.shelf import find_skill
 from budwood.models.journal import pin

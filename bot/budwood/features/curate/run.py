@@ -8,25 +8,27 @@ from budwood.features.curate.absorbing import absorb
 from budwood.features.curate.survey import Plan
 from budwood.features.writes.shelf import archive
 from budwood.ledger.record import Run
-from budwood.pipeline.authored import Candidate, screen
+from budwood.pipeline.authored import Candidate
 from budwood.pipeline.authoring import Author
+from budwood.pipeline.context import RunContext
 from budwood.pipeline.environment import Environment
+from budwood.pipeline.run import run_attempt
 from budwood.repository.draft import Draft
 
 
 def curate(environment: Environment, plan: Plan, base: str = "HEAD", unattended: bool = False) -> Run:
-    return _Curator(plan, unattended).run(environment, base)
+    return run_attempt(environment, base, lambda context: _Curator(context, plan, unattended))
 
 
 class _Curator(Author):
     action = "curate"
 
-    def __init__(self, plan: Plan, unattended: bool) -> None:
-        super().__init__(Artifact(name="", path=plan.into or plan.archive), unattended=unattended)
+    def __init__(self, context: RunContext, plan: Plan, unattended: bool) -> None:
+        super().__init__(context, Artifact(name="", path=plan.into or plan.archive), None, unattended)
         self.plan = plan
         self.notes.append(plan.reason)
 
-    def write(self) -> Candidate:
+    def propose(self) -> Candidate:
         context, plan = self.context, self.plan
         going, keeper = context.catalog.find(plan.archive), context.catalog.find(plan.into or plan.archive)
         self.intend(artifact=keeper.artifact, archived=plan.archive)
@@ -40,7 +42,7 @@ class _Curator(Author):
                 draft.put(*with_cases(context.catalog.tree, keeper, carried))
         archive(draft, context.catalog, context.settings, going, context.time)
         bare = Candidate(self.commit(draft, subject), self.intent)
-        if not plan.into or screen(context, bare).verdict != "unproven":
+        if not plan.into or not self.deserves_cases(bare):
             return bare
         self.intend(archived_cases=tuple(self._tasks(going)))
         return Candidate(bare.head, self.intent, self._tasks(keeper))

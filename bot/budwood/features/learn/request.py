@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, count
+from budwood.base.values import Value
 from budwood.base.words import terms
 from budwood.features.learn.capture import Lesson, lessons_in
 from budwood.features.learn.fetch import MOST_URLS, fetch
@@ -14,6 +16,26 @@ from budwood.traces.reading import SUFFIXES, read_bytes
 from budwood.traces.session import Session
 
 _PATH = re.compile(r"(?:~|\.{1,2})?/\S*|[\w.-]+(?:/[\w.-]+)*(?:/|\.(?:md|txt|rst|jsonl?|db|gz|html?))")
+
+
+class Material(Value):
+    """What a person pointed at. None of it need be redacted yet, except the lesson."""
+
+    sources: tuple[Source, ...] = ()
+    wish: str = ""
+    update: str = ""
+    """The skill to patch."""
+    lesson: Lesson | None = None
+    logins: tuple[str, ...] = ()
+    """Names to redact that the texts themselves may not give away."""
+
+
+@dataclass(frozen=True)
+class LearnRequest:
+    material: Material
+    base: str = "HEAD"
+    issue: int | None = None
+    unattended: bool = False
 
 
 def is_spelt_as_a_path(word: str) -> bool:

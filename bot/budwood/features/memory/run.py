@@ -21,10 +21,12 @@ from budwood.features.memory.questions import Questions, QuestionsJob
 from budwood.gates.memory import is_sensitive, without_sensitive
 from budwood.gates.writes import files_in
 from budwood.ledger.record import Run
-from budwood.pipeline.authored import Candidate, screen
+from budwood.pipeline.authored import Candidate
 from budwood.pipeline.authoring import Author, model_failure
+from budwood.pipeline.context import RunContext
 from budwood.pipeline.environment import Environment
 from budwood.pipeline.judge import check_judge
+from budwood.pipeline.run import run_attempt
 from budwood.repository.documents import BOM
 from budwood.repository.draft import Draft
 from budwood.repository.git import Repository
@@ -46,7 +48,7 @@ _LEFT_OUT = {
 def dream(
     environment: Environment, target: Target, base: str = "HEAD", issue: int | None = None, unattended: bool = False
 ) -> Run:
-    return _Dreamer(target, issue, unattended).run(environment, base)
+    return run_attempt(environment, base, lambda context: _Dreamer(context, target, issue, unattended))
 
 
 def unread_notes(repository: Repository, runs: Sequence[Run], base: str, settings: Settings, path: str) -> list[Note]:
@@ -62,11 +64,11 @@ def unread_notes(repository: Repository, runs: Sequence[Run], base: str, setting
 class _Dreamer(Author):
     action = "dream"
 
-    def __init__(self, target: Target, issue: int | None, unattended: bool) -> None:
-        super().__init__(Artifact(kind="memory", name=target, path=""), issue, unattended)
+    def __init__(self, context: RunContext, target: Target, issue: int | None, unattended: bool) -> None:
+        super().__init__(context, Artifact(kind="memory", name=target, path=""), issue, unattended)
         self.target = target
 
-    def write(self) -> Candidate | None:
+    def propose(self) -> Candidate | None:
         context, tree = self.context, self.context.catalog.tree
         file = open_memory(tree, context.settings, self.target)
         self.intend(artifact=file.artifact)
@@ -98,7 +100,7 @@ class _Dreamer(Author):
             return None
         draft.put(file.path, dreamt.text.encode())
         bare = Candidate(self.commit(draft, f"Consolidate {posixpath.basename(file.path)}"), self.intent)
-        if (result := screen(context, bare)).verdict != "unproven" or self.is_banned(result):
+        if not self.deserves_cases(bare):
             return bare
         return Candidate(bare.head, self.intent, self._questions(file))
 

@@ -1,0 +1,148 @@
+"""A search's edit, from when it is found until it is measured, by the same run or by a later one."""
+
+from dataclasses import replace
+
+from budwood.artifacts.model import Artifact, Version
+from budwood.base.markdown import code
+from budwood.cases.model import Case
+from budwood.cases.splits import in_split
+from budwood.cases.target import Target
+from budwood.catalog.catalog import Catalog
+from budwood.gates.gain import JudgeTrial
+from budwood.ledger.past import Past
+from budwood.ledger.record import Result, Run, Search, Unmeasured
+from budwood.models.budget import Usage
+from budwood.models.journal import pin
+from budwood.pipeline import kept
+from budwood.pipeline.assess import assess, describe_edit
+from budwood.pipeline.compare_plan import fit_comparison
+from budwood.pipeline.context import RunContext
+from budwood.pipeline.judge import check_judge
+from budwood.pipeline.kind import Subject
+from budwood.pipeline.placing import place, slug
+from budwood.pipeline.preflight import (
+    require_can_change,
+)
+from budwood.pipeline.request import EvolveRequest
+from budwood.pipeline.run import Attempt
+from budwood.pipeline.trace_cases import Taught, recall
+
+
+class Evolution(Attempt[Subject]):
+    """What a search and the resumption of one share: how the edit is kept, measured, recorded and placed."""
+
+    def __init__(self, context: RunContext, request: EvolveRequest) -> None:
+        super().__init__(context)
+        self.request, self.start = request, _start(context, request)
+        self.entry = context.catalog.find(request.name)
+        self.past = Past(context.ledger, self.entry.artifact)
+        self.taught = Taught()
+        self.cases: list[Case] = []
+        self.question = ""
+        self.target: Target | None = None
+        self.search: Search | None = None
+        self.judge: JudgeTrial | None = None
+        self.head: str | None = None
+
+    @property
+    def artifact(self) -> Artifact:
+        return self.entry.artifact
+
+    def require_can_start(self) -> None:
+        require_can_change(self.context, self.entry)
+
+    def assess(self, change: Subject) -> Result:
+        return assess(self.context, [change], self.head or self.context.base, self.judge)[0]
+
+    def place(self, run: Run) -> Run:
+        return place(self.context, run, self.request, self.start)
+
+    def errored(self, cause: str) -> Result:
+        return super().errored(cause).model_copy(update={"target": self.target})
+
+    def record(self, result: Result, is_final: bool = True) -> Run:
+        proposed, withheld = _is_proposed(self.request, result), self.context.withheld
+        unmeasured = self.unmeasured if result.verdict == "errored" else None
+        has_cases = proposed or unmeasured
+        in_vault = sum(map(withheld.holds, self.cases)) if has_cases else 0
+        if has_cases and is_final:
+            in_vault = withheld.keep(self.context.environment.run_id, self.taught.cases, self.cases)
+        facts = {"withheld": in_vault, "notes": (*self.notes, *self.growth.notes)}
+        return self.context.record(
+            action="evolve",
+            head=self.head if proposed else None,
+            issue=self.request.issue,
+            request=self.request.words,
+            question=self.question,
+            results=(result,),
+            search=self.search,
+            growth=self.growth.model_copy(update={"cases": withheld.without(self.growth.cases), **facts}),
+            unattended=self.request.unattended,
+            control=self.request.control,
+            judge=self.judge,
+            cases=withheld.without(self.cases) if has_cases else (),
+            unmeasured=unmeasured,
+            resumes=self.request.resumes.id if self.request.resumes and self.edit else "",
+        )
+
+    def _keep_edit(self, subject: Subject, files: dict[str, bytes]) -> None:
+        """From here on, the edit is in the run's record whatever ends the run."""
+        self.edit = describe_edit(*subject.versions)
+        if self.request.control:
+            return
+        self.unmeasured = Unmeasured(
+            files={path: data.decode() for path, data in files.items()},
+            to_run=tuple(case.key for case in subject.to_run),
+            was_asked_for=subject.was_asked_for,
+        )
+        if self.context.repository.remote is None:  # The App's journal does this for its runs.
+            kept.set_aside(self.context.repository, self.record(self.errored("The run was cut short."), is_final=False))
+
+    def _scorable(self, cases: list[Case]) -> list[Case]:
+        return [case for case in cases if self.context.harness.can_score(case)]
+
+    @property
+    def _message(self) -> str:
+        return self.commit_message(f"Evolve {slug(self.artifact.name)}")
+
+
+class Resumption(Evolution):
+    """It measures an earlier run's edit on the cases that were kept back for it."""
+
+    def propose(self) -> Subject:
+        earlier = self.request.resumes
+        assert earlier and earlier.unmeasured and earlier.search
+        context, repository, found = self.context, self.context.repository, earlier.unmeasured
+        self.target, self.growth, self.taught = earlier.results[0].target, earlier.growth, recall(context, earlier)
+        self.search = earlier.search.model_copy(update={"usage": Usage()})
+        self.cases = self.past.split(context.withheld.cases_of(earlier))
+        self.notes += [f"The edit is from run {code(earlier.id)}.", *context.withheld.notes]
+        self.head = head = kept.commit_again(context, earlier, self._message)
+        tree = repository.tree(head)
+        to_run = [case for case in self._scorable(self.cases) if case.key in found.to_run]
+        looks = self.past.tries(self.target) if self.target else self.past.looks(in_split(to_run, "holdout"))
+        changed = Catalog(tree).find(self.entry.artifact.address)
+        subject = Subject(self.entry, changed, self.cases, to_run, looks + 1, self.growth.reported, target=self.target)
+        subject = replace(subject, was_asked_for=found.was_asked_for)
+        fit_comparison(context, [subject], may_sample=True)
+        self._keep_edit(subject, {path: tree.read(path) for path in repository.changed_paths(context.base, head)})
+        if any(map(context.harness.is_judged, to_run)):
+            self.judge = check_judge(context, self.entry.cases)
+        return subject
+
+
+def _is_proposed(request: EvolveRequest, result: Result) -> bool:
+    is_wanted = not request.unattended or result.reported_case == "pass"
+    return not request.control and (result.verdict == "improved" or (result.verdict == "unproven" and is_wanted))
+
+
+def _start(context: RunContext, request: EvolveRequest) -> Version | None:
+    """Pinned, since a person may replace the commit that a revision starts from."""
+    commit, path = request.start, context.catalog.find(request.name).artifact.address
+    if commit is None:
+        return None
+
+    def read() -> str:
+        return Catalog(context.repository.tree(commit)).find(path).usable_version().model_dump_json()
+
+    return Version.model_validate_json(pin(context.environment.journal, "start", read))
