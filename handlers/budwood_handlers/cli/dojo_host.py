@@ -28,8 +28,8 @@ from budwood.reports.run import report
 from budwood.reports.summary import summary
 from budwood.repository.git import Repository
 from budwood.traces.session import Session
-from budwood_handlers.cli.learn import own_logins
 from budwood_handlers.cli.runs import merge_if_allowed
+from budwood_handlers.cli.sources import own_logins
 from budwood_handlers.cli.terminal import brief, notice, open_environment
 
 

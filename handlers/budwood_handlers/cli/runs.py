@@ -51,7 +51,7 @@ def evolve_command(
         raise InputError("The control proposes nothing, so there would be no pull request.", "Leave out `--pr`.")
     request = EvolveRequest(name, guidance=" ".join(guidance or []), report=report, seed=seed, control=control)
     if dry_run:
-        _show_plan(repo, request, limits, json)
+        _show_plan(repo, request, limits, pr, json)
     else:
         run_evolve(repo, request, limits, pr, json)
 
@@ -82,8 +82,10 @@ def run_evolve(repo: Path, request: EvolveRequest, limits: dict[str, int], pr: b
     exit_with(run)
 
 
-def _show_plan(repo: Path, request: EvolveRequest, limits: dict[str, int], json: bool) -> None:
+def _show_plan(repo: Path, request: EvolveRequest, limits: dict[str, int], pr: bool, json: bool) -> None:
     with open_environment(repo) as environment:
+        if pr:
+            Origin(environment.repository)  # It refuses a token or a branch that could give no pull request.
         plan = dry_run(replace(environment, operator=environment.operator.model_copy(update=limits)), request)
     show_json(plan.model_dump(mode="json")) if json else show(plan_report(plan, request.control))
 

@@ -7,23 +7,15 @@ from budwood.base.markdown import code, paragraphs
 from budwood.catalog.catalog import Catalog
 from budwood.features.dojo.gaps import gap_of
 from budwood.features.learn.capture import Lesson, lessons_in
-from budwood.features.learn.fetch import is_url
+from budwood.features.learn.reading import SourceReader
 from budwood.features.learn.request import (
     LearnRequest,
     Material,
-    best_lesson,
-    fetch_all,
-    is_prose,
-    is_spelt_as_a_path,
-    no_such_source,
 )
 from budwood.features.learn.run import learn
-from budwood.features.learn.sources import Source, read_file, read_folder
 from budwood.features.writes.shelf import find_skill
 from budwood.models.journal import pin
 from budwood.repository.listing import Listing, resolve
-from budwood.traces.limits import UnknownFormatError
-from budwood.traces.reading import SUFFIXES, read_bytes, read_pasted
 from budwood.traces.session import Session
 from budwood_handlers.flows.authoring import publish, queue, watched_environment
 from budwood_handlers.flows.evolve import require_can_start
@@ -79,67 +71,39 @@ class Learn(Task):
         publish(context, run)
 
 
-class _Reader:
+class _Reader(SourceReader):
     """Only the command's own words name files and addresses. A link in the conversation is never followed."""
 
     def __init__(self, context: Context, task: Learn) -> None:
+        super().__init__(context.settings.dojo.min_sessions, public_only=True)
         self.context, self.task = context, task
-        self.sources: list[Source] = []
-        self.sessions: list[Session] = []
-        self.urls: list[str] = []
 
     def read(self) -> Material:
-        task, lesson = self.task, None
-        said: list[str] = []
-        for word in _LINK.sub(r"\1", task.argument).split():
-            said += [word] if is_prose(word, said) or not self._take(word) else []
-        wish, lines = " ".join(said), task.below.splitlines()
+        task = self.task
+        wish, lines = self.take_words(_LINK.sub(r"\1", task.argument).split()), task.below.splitlines()
         is_a_list = all(len(line.lstrip("-* ").split()) <= 1 for line in lines) and "```" not in task.below
-        notes = "\n".join(line for line in lines if not (is_a_list and self._take(line.lstrip("-* ").strip())))
-        self._take_text("notes", notes)
-        self.sources += fetch_all(self.urls, public_only=True)
-        if not self.sources and not self.sessions and (lesson := self._for_a_gap()) is None:
-            self._take_text("this conversation", self._conversation())
-        if self.sessions:
-            lesson = best_lesson(self.sessions, wish, self.context.settings.dojo.min_sessions)
-        return Material(sources=tuple(self.sources), wish=wish, update=task.update, lesson=lesson)
+        notes = "\n".join(line for line in lines if not (is_a_list and self.take(line.lstrip("-* ").strip())))
+        self.take_text("notes", notes)
+        if self.is_empty:
+            if lesson := self._for_a_gap():
+                return Material(wish=wish, update=task.update, lesson=lesson)
+            self.take_text("this conversation", self._conversation())
+        return self.material(wish, task.update)
 
-    def _take(self, word: str) -> bool:
-        """Say whether a word is a source."""
-        word, tree = _LINK.sub(r"\1", word.rstrip(",.;")).strip("`'\"<>"), self.context.tree
-        path = resolve("", word.lstrip("/")) if word else None
-        if is_url(word):
-            self.urls.append(word)
-        elif _SESSION.fullmatch(word):
-            self.sessions.append(self._stored(word))
-        elif path in tree.paths and path:
-            self._take_file(path)
+    def take(self, word: str) -> bool:
+        return super().take(_LINK.sub(r"\1", word.rstrip(",.;")).strip("`'\"<>"))
+
+    def take_named(self, name: str) -> bool:
+        tree, path = self.context.tree, resolve("", name.lstrip("/")) if name else None
+        if _SESSION.fullmatch(name):
+            self.take_sessions([self._stored(name)])
+        elif path and path in tree.paths:
+            self.take_file(tree, path)
         elif path and Listing(tree.paths).under(path):
-            self.sources += [s for s in read_folder(tree, path) if not self._take_trace(s.name)]
-        elif is_spelt_as_a_path(word):
-            raise no_such_source(word)
+            self.take_folder(tree, path)
         else:
             return False
         return True
-
-    def _take_file(self, path: str) -> None:
-        if not self._take_trace(path):
-            self.sources.append(read_file(self.context.tree, path))
-
-    def _take_trace(self, path: str) -> bool:
-        try:
-            found = list(read_bytes(self.context.tree.read(path), path)) if path.lower().endswith(SUFFIXES) else []
-        except UnknownFormatError:
-            return False
-        self.sessions += found
-        return bool(found)
-
-    def _take_text(self, name: str, text: str) -> None:
-        """A pasted trace is held to the rules for traces, and is not also read as prose."""
-        if sessions := list(read_pasted(text)):
-            self.sessions += sessions
-        elif text.strip():
-            self.sources.append(Source(name=name, text=text))
 
     def _stored(self, wanted: str) -> Session:
         _require_may_quote(self.context)

@@ -92,6 +92,50 @@ def test_a_dry_comparison_and_a_real_one_both_refuse_a_skill_that_cannot_be_read
     assert PATH in dry.err and dry.err.split() == real.err.split()
 
 
+@pytest.mark.parametrize("command", [COMPLAIN, COMPARE])
+def test_a_dry_run_and_a_real_one_both_refuse_a_benchmark_that_gives_no_score(make_repo, model, command):
+    repo = make_repo(skill_files(evals=JUDGED), "benchmarks: {speed: echo 12 of 20}")
+    repo.commit({PATH: f"{skill()}\nBe brief.\n"})
+
+    dry, real = repo.run(*command, "--dry-run"), repo.run(*command)
+
+    assert (dry.status, real.status, model.requests) == (2, 2, [])
+    refusal = dry.err.partition("Error:")[2]
+    assert "printed no score" in refusal and refusal.split() == real.err.partition("Error:")[2].split()
+
+
+def test_a_dry_run_and_a_real_one_both_refuse_a_skill_with_no_held_out_case(make_repo, model):
+    repo = make_repo(skill_files(evals=cases(train=2, val=0, holdout=0)))
+
+    dry, real = repo.run("evolve", "shout", "--dry-run"), repo.run("evolve", "shout")
+
+    assert (dry.status, real.status, model.requests) == (2, 2, [])
+    assert "0 distinct held-out cases" in dry.err and dry.err.split() == real.err.split()
+
+
+def test_a_dry_run_and_a_real_one_both_refuse_a_pull_request_with_no_token(make_repo, model, monkeypatch):
+    for name in ("GH_TOKEN", "GITHUB_TOKEN"):
+        monkeypatch.delenv(name, raising=False)
+    repo = make_repo()
+
+    dry, real = repo.run("evolve", "shout", "--pr", "--dry-run"), repo.run("evolve", "shout", "--pr")
+
+    assert (dry.status, real.status, model.requests) == (2, 2, [])
+    assert "needs a token" in dry.err and dry.err == real.err
+
+
+def test_one_skill_that_cannot_be_read_stops_neither_the_plan_nor_the_comparison_of_another(make_repo, model):
+    repo = make_repo(skill_files(evals=cases(0, 0, 2)) | skill_files("echo", skill("echo"), cases(0, 0, 2)))
+    repo.commit({PATH: f"{skill()}\nBe brief.\n", "skills/echo/SKILL.md": b"\xff\x00"})
+
+    plan, real = repo.run(*COMPARE, "--dry-run", "--json").json, repo.run(*COMPARE)
+
+    assert [each["artifact"]["name"] for each in plan["artifacts"]] == ["shout"]
+    [left_out] = plan["left_out"]
+    assert left_out["artifact"]["name"] == "echo" and left_out["reason"] in " ".join(real.err.split())
+    assert model.requests
+
+
 def test_a_dry_comparison_names_what_it_would_measure_and_spends_nothing(repo, model):
     said, plan = repo.run(*COMPARE, "--dry-run").out, repo.run(*COMPARE, "--dry-run", "--json").json
 
