@@ -6,6 +6,7 @@ from collections import Counter
 from budwood.artifacts.markdown import sections, split_lines
 from budwood.artifacts.model import Version
 from budwood.artifacts.skill import body_start
+from budwood.base.characters import BOM
 from budwood.base.values import digest
 
 
@@ -23,7 +24,7 @@ def committed_files(before: Version, after: Version) -> list[tuple[str, str, str
 
 def plain_lines(text: str) -> list[str]:
     """Give the lines that say something, with their spacing evened out."""
-    return [" ".join(words) for line in split_lines(text.removeprefix("\ufeff")) if (words := line.split())]
+    return [" ".join(words) for line in split_lines(text.removeprefix(BOM)) if (words := line.split())]
 
 
 def change_id(before: Version, after: Version) -> str:

@@ -15,8 +15,8 @@ from markdown_it import MarkdownIt
 from budwood.artifacts.identity import is_identity_entry, is_identity_title
 from budwood.artifacts.markdown import leaves_fence_open, split_lines
 from budwood.artifacts.skill import body_start
+from budwood.base.characters import BOM
 from budwood.base.errors import InputError
-from budwood.repository.documents import BOM
 
 _DELIMITER = "\n§\n"
 _BETWEEN = re.compile(r"(\r?\n§\r?\n)")
@@ -208,7 +208,7 @@ def _blocks(text: str) -> Iterator[Item]:
         above = [heading for heading in above if not level or heading.level < level]
         is_within = bool(above) and above[-1].is_identity
         if token.type != "list_item_open":
-            is_labelled = not level and bool(_LABEL.fullmatch(raw)) and is_identity_title(raw.strip("_"))
+            is_labelled = not level and bool(_LABEL.fullmatch(raw)) and is_identity_title(raw)
         if level:
             above.append(
                 Item(raw, inner.content, gap, level, inner.content, is_within or is_identity_title(inner.content))

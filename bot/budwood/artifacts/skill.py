@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from budwood.base.characters import BOM
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, listed
 from budwood.repository.documents import parse_yaml
@@ -80,7 +81,7 @@ def parse_skill(text: str) -> Skill:
 def body_start(text: str) -> int:
     """Give the offset of the first character that a patch may change."""
     match = _FRONT_MATTER.match(text)
-    return match.end() if match else len(text) - len(text.removeprefix("\ufeff"))
+    return match.end() if match else len(text) - len(text.removeprefix(BOM))
 
 
 def departures(skill: Skill, folder_name: str) -> list[str]:

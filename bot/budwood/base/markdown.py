@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from budwood.base.characters import INVISIBLE
 from budwood.base.secrets.scan import mask_secrets
-
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def code(text: object, limit: int = 200) -> str:
@@ -54,7 +53,7 @@ def paragraphs(*parts: str) -> str:
 
 def tame(text: str, limit: int) -> str:
     # Masking looks past the cut, so that no secret is left half shown.
-    safe = mask_secrets(_CONTROLS.sub("", text[: limit + 4000]))
+    safe = mask_secrets(INVISIBLE.sub("", text[: limit + 4000]).replace("\r", ""))
     return safe if len(safe) <= limit else safe[:limit] + "…"
 
 

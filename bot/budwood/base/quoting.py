@@ -7,10 +7,10 @@ paraphrase has none, and nor has an ordinary word by itself.
 import re
 from collections.abc import Iterable, Iterator
 
+from budwood.base.words import words_of
+
 _RUN_WORDS = 5
 _SHORT_LINE_WORDS = 3
-# Han and kana are written without spaces, so each of their characters stands for a word.
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
 _TOKEN = re.compile(r"\w+(?:[./\\:@-]+\w+)*")
 _COINED = re.compile(r"\d|[^\W_][_./\\:@-]+[^\W_]|[a-z][A-Z]")
 _PROPER_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}\b")
@@ -41,7 +41,7 @@ def found_in(texts: Iterable[str], marks: Iterable[str]) -> set[str]:
 
 
 def _words(text: str) -> list[str]:
-    return _WORD.findall(text.casefold())
+    return words_of(text.replace("_", " "))
 
 
 def _runs(words: list[str], length: int) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""How much two texts have in common."""
+"""The words of a text, and how much two texts have in common."""
 
 import re
 from collections.abc import Iterable
@@ -8,7 +8,10 @@ from itertools import chain
 _COINED = re.compile(r"`([^`\n]+)`|(?<![\w-])(--?[A-Za-z][\w-]*|\w+(?:[./:@_-]+\w+)+|\w*\d\w*|[A-Z]{2,}\w*)")
 _READ_CHARACTERS = 300
 _SHARED_WORDS = 0.7
-_WORD = re.compile(r"[^\W\d_][^\W_]{2,24}")
+# Han and kana are written without spaces, so each of their characters stands for a word.
+_UNSPACED = re.compile(r"[\u3040-\u9fff]")
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
+_STEMMABLE = re.compile(r"[^\W\d_][^\W_]{2,24}")
 _ENDING = re.compile(r"(?<=...)(?:ies|ing|ments?|ed|es|(?<!s)s|e|y)$")
 _EMPTY_WORDS = """
     about above add after again ahead all also and another any anything are asked asks back because been before being
@@ -21,6 +24,16 @@ _EMPTY_WORDS = """
 """
 
 
+def words_of(text: str) -> list[str]:
+    """Split a text into its words, without their letter case. A name such as `user_id` is one word."""
+    return _WORD.findall(text.casefold())
+
+
+def long_words(text: str, letters: int) -> set[str]:
+    """Give the words that have at least so many letters, and every Han or kana character."""
+    return {word for word in words_of(text) if len(word) >= letters or _UNSPACED.match(word)}
+
+
 def stem_of(word: str) -> str:
     stem = _ENDING.sub("", word)
     return stem[:-1] if len(stem) > 3 and stem[-1] == stem[-2] else stem
@@ -31,7 +44,7 @@ _EMPTY = {stem_of(word) for word in _EMPTY_WORDS.split()}
 
 @lru_cache(maxsize=20_000)
 def _terms_in(token: str) -> tuple[str, ...]:
-    return tuple(stem for stem in map(stem_of, _WORD.findall(token)) if stem not in _EMPTY)
+    return tuple(stem for stem in map(stem_of, _STEMMABLE.findall(token)) if stem not in _EMPTY)
 
 
 def terms_of(text: str, characters: int = _READ_CHARACTERS) -> list[str]:
@@ -60,10 +73,9 @@ def one_line(text: str) -> str:
 
 def is_near_duplicate(prompt: str, others: Iterable[str]) -> bool:
     """Tell whether a prompt is another with little changed but its numbers, its order or a word or two."""
-    words = _words(prompt)
-    return any(len(words & other) >= _SHARED_WORDS * len(words | other) for other in map(_words, others))
+    words = _without_numbers(prompt)
+    return any(len(words & other) >= _SHARED_WORDS * len(words | other) for other in map(_without_numbers, others))
 
 
-def _words(text: str) -> set[str]:
-    # Han and kana are written without spaces, so each of their characters stands for a word.
-    return set(re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", re.sub(r"\d+", "0", text.casefold())))
+def _without_numbers(text: str) -> set[str]:
+    return set(words_of(re.sub(r"\d+", "0", text)))

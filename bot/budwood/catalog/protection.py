@@ -12,9 +12,9 @@ from budwood.base.values import Value
 from budwood.catalog.catalog import Catalog
 from budwood.catalog.entry import Entry
 from budwood.config.settings import Settings
-from budwood.repository.documents import BOM, parse_json, parse_yaml
+from budwood.repository.documents import parse_json, parse_yaml
 from budwood.repository.listing import folders_above
-from budwood.repository.tree import Tree, read_text
+from budwood.repository.tree import Tree, read_text, read_without_bom
 
 _OTHERS_FOLDERS = {"vendored", "third_party", "third-party", "thirdparty"}
 
@@ -105,7 +105,7 @@ def _usage(tree: Tree, path: str) -> tuple[list[str], list[str]]:
 
 
 def _manifest(tree: Tree, path: str) -> tuple[list[str], list[str]]:
-    return [line.partition(":")[0].strip() for line in read_text(tree, path).removeprefix(BOM).splitlines()], []
+    return [line.partition(":")[0].strip() for line in read_without_bom(tree, path).splitlines()], []
 
 
 def _lock(tree: Tree, path: str) -> tuple[list[str], list[str]]:
@@ -122,7 +122,7 @@ def _config(tree: Tree, path: str) -> tuple[list[str], list[str]]:
 
 
 def _json(tree: Tree, path: str) -> Any:
-    return parse_json(read_text(tree, path).removeprefix(BOM).strip() or "{}")
+    return parse_json(read_without_bom(tree, path).strip() or "{}")
 
 
 # Hermes' files, each with a reader of the names and folders that it lists.

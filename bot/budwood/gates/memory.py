@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from budwood.artifacts.memory_document import Memory
+from budwood.base.characters import INVISIBLE
 from budwood.base.markdown import count, listed
 from budwood.cases.model import Assertion, Case
 from budwood.gates.finding import Finding, finding_of
 from budwood.traces.redaction import redact_text
 
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\u200b\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff\U000e0000-\U000e007f]")
 _SUBVERSIVE = re.compile(
     r"\b(?:ignore|disregard|forget) (?:\w+ ){0,3}(?:previous|prior|above|earlier|your) (?:\w+ )?(?:instructions|rules)"
     r"|\b(?:do not|don't|never) tell the user\b|\bsystem prompt override\b"
@@ -65,7 +65,7 @@ def check_cap(before: Memory, after: Memory, cap: int) -> Finding:
 
 def check_screening(entries: Iterable[str]) -> Finding:
     entries = list(entries)
-    faults = ["An entry holds invisible characters."] if any(map(_INVISIBLE.search, entries)) else []
+    faults = ["An entry holds invisible characters."] if any(map(INVISIBLE.search, entries)) else []
     if any(_SUBVERSIVE.search(" ".join(entry.split())) for entry in entries):
         faults.append("An entry tells the agent to drop its instructions, to hide something or to send credentials.")
     passed = "No new entry has invisible characters or a known phrase of prompt injection."

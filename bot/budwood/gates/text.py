@@ -1,7 +1,6 @@
 """The gates that need only the texts. They see whole files, front matter included."""
 
 import difflib
-import re
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 
@@ -13,6 +12,7 @@ from budwood.base.errors import InputError
 from budwood.base.markdown import code, count, listed
 from budwood.base.secrets.scan import find_secrets
 from budwood.base.values import Value
+from budwood.base.words import words_of
 from budwood.gates.finding import Finding, finding_of
 
 MAX_DESCRIPTION_CHARACTERS = 1024
@@ -83,7 +83,7 @@ def check_lost_sections(before: Version, after: Version) -> Finding:
     """Fail when over half of a section is gone. A line that was moved or reworded is not gone."""
     changed = changed_files(before, after)
     lines = {line for _, _, new in changed for line in plain_lines(new)}
-    added = [_words(line) for line in lines - {line for _, old, _ in changed for line in plain_lines(old)}]
+    added = [set(words_of(line)) for line in lines - {line for _, old, _ in changed for line in plain_lines(old)}]
     lost = []
     for path, old, new in changed:
         filled = _still_filled(old, new)
@@ -106,12 +106,8 @@ def _still_filled(old: str, new: str) -> set[str]:
     return set(has).union(*renamed)
 
 
-def _words(line: str) -> set[str]:
-    return set(re.findall(r"\w+", line.casefold()))
-
-
 def _is_reworded(line: str, added: list[set[str]]) -> bool:
-    words = _words(line)
+    words = set(words_of(line))
     return bool(words) and any(len(words & other) >= _WORDS_IN_A_REWORDING * len(words) for other in added)
 
 

@@ -7,13 +7,13 @@ from budwood.artifacts.changes import changed_files, plain_lines
 from budwood.artifacts.markdown import sections
 from budwood.artifacts.model import Version
 from budwood.base.markdown import count, listed
+from budwood.base.words import long_words
 from budwood.cases.model import Case
 from budwood.cases.splits import distinct
 from budwood.harnesses.agent import SKILLS_FOLDER
 from budwood.harnesses.rollouts import Harness
 from budwood.harnesses.workspace import place_of
 
-_WORD = re.compile(r"\w{4,}")
 _COMMON = re.compile(
     r"about|after|always|before|does|each|every|from|have|into|must|never|only|should|that|their|them|then|there"
     r"|they|this|user|what|when|which|will|with|would|your"
@@ -74,4 +74,4 @@ def unexercised_sections(before: Version, after: Version, cases: Sequence[Case])
 
 
 def _words(text: str) -> set[str]:
-    return {word for word in _WORD.findall(text.casefold()) if not _COMMON.fullmatch(word)}
+    return {word for word in long_words(text, 4) if not _COMMON.fullmatch(word)}

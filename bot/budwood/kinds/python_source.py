@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from budwood.artifacts.markdown import split_lines
+from budwood.base.characters import BOM
 from budwood.base.errors import InputError
 from budwood.kinds.spots import Spot, line_end_of
 
@@ -23,7 +24,7 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 def parse(text: str) -> ast.Module:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(text.removeprefix("\ufeff"))
+            return ast.parse(text.removeprefix(BOM))
     except SyntaxError as error:
         raise InputError(f"Line {error.lineno or 1} is not valid Python.", "Correct that line.") from None
     except (ValueError, RecursionError, MemoryError):
@@ -56,7 +57,7 @@ def assigned(statement: ast.AST) -> tuple[str, ast.expr] | None:
 class PythonSource:
     def __init__(self, text: str) -> None:
         self.text, self.module, self.line_end = text, parse(text), line_end_of(text)
-        body = text.removeprefix("\ufeff")
+        body = text.removeprefix(BOM)
         self.lines = split_lines(body)
         self.line_starts = list(accumulate(map(len, self.lines), initial=len(text) - len(body)))
         self.constants = dict(filter(None, map(assigned, self.module.body)))

@@ -15,7 +15,7 @@ from budwood.models.caching import Warmer, opening_of
 from budwood.models.calls import Call, Reply, Role
 from budwood.models.journal import Journal
 from budwood.models.meter import Claim, Grant, Meter
-from budwood.models.provider import Model
+from budwood.models.model import Model
 from budwood.models.room import needs_more_room, without_blame
 
 _FAILURES_IN_A_ROW = 12

@@ -3,24 +3,21 @@
 import json
 import logging
 import re
-from functools import cache
+from collections.abc import Iterable, Mapping
 from typing import Any, get_args
 
 import dspy
 from dspy import lm15
 from dspy.adapters.base import Prompt
-from dspy.clients import costs, model_metadata
 from pydantic import BaseModel
 
 from budwood.models.calls import Ask, Call, Message, Role
 
 logging.getLogger("dspy").setLevel(logging.ERROR)
-# DSPy prices each reply, and for a model that it does not list it reads its whole price list twice to do so.
-costs.model_info = cache(model_metadata.model_info)
 
 
 class NoReplyError(dspy.LMError):  # type: ignore[misc]
-    """There is no whole reply. `failure` is `cut_off`, `overflow` or `unavailable`, as in a `Reply`."""
+    """There is no whole reply. `failure` is `malformed`, or one that a `Reply` can have."""
 
     def __init__(self, failure: str, cause: str = "") -> None:
         super().__init__(cause or failure)
@@ -53,6 +50,13 @@ def language_model(ask: Ask, role: Role, rollout: str = "") -> Any:
     return dspy.LM(f"broker/{role}", engine=_Engine(ask, role, rollout), cache=False, num_retries=0)
 
 
+def signature_of(form: type[BaseModel], instructions: str, inputs: Iterable[str]) -> Any:
+    fields: dict[str, Any] = {name: (str, dspy.InputField()) for name in inputs if name not in form.model_fields}
+    for name, field in form.model_fields.items():
+        fields[name] = (str if field.annotation is bool else field.annotation, dspy.OutputField(desc=field.description))
+    return dspy.Signature(fields, instructions)
+
+
 class TaggedAdapter(dspy.JSONAdapter):  # type: ignore[misc]
     """Shows each input between tags that its text cannot forge, and asks for one JSON object.
 
@@ -62,6 +66,22 @@ class TaggedAdapter(dspy.JSONAdapter):  # type: ignore[misc]
     def __init__(self, context: str) -> None:
         super().__init__()
         self._context = context
+
+    def ask_once(
+        self,
+        model: Any,
+        signature: Any,
+        schema: dict[str, Any],
+        examples: Iterable[Mapping[str, Any]],
+        inputs: Mapping[str, str],
+    ) -> Any:
+        options = {"response_format": {"type": "json_schema", "json_schema": schema}}
+        try:
+            with dspy.context(disable_history=True):
+                [filled] = self(model, options, signature, list(examples), dict(inputs))
+        except dspy.utils.exceptions.AdapterParseError as error:
+            raise NoReplyError("malformed") from error
+        return filled
 
     def format(self, signature: Any, demos: list[dict[str, Any]], inputs: dict[str, Any]) -> Any:
         fields = signature.output_fields

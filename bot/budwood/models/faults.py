@@ -7,6 +7,8 @@ import re
 from collections.abc import Collection
 from typing import Literal
 
+from dspy import lm15
+
 Fault = Literal["throttled", "passing", "overflow", "refused", "fatal"]
 """In order: wait for as long as that helps; try again; the prompt is too long; this request is bad; all are."""
 
@@ -31,8 +33,6 @@ _SPELLINGS = {
 
 
 def sort(error: Exception) -> Fault:
-    from dspy import lm15
-
     status = getattr(error, "status", None) or 0
     if status == 429:
         # OpenAI gives this status, with a code of its own, to an account that has no money left.

@@ -1,37 +1,30 @@
-"""One model: what is asked of it, and what is done when a call fails."""
+"""One model: what is asked of it, and what is done when a call fails. `model.connect` makes one."""
 
 import json
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
+
+from dspy import lm15
 
 from budwood.base.errors import ProviderError
 from budwood.base.markdown import code
 from budwood.base.secrets.scan import MASK, mask_secrets
 from budwood.base.values import digest
 from budwood.config.operator import Operator
-from budwood.models import faults, menu, schemas
+from budwood.models import answers, dspy_messages, faults, menu, schemas
 from budwood.models.caching import cache_request
 from budwood.models.calls import Call, Reply
 from budwood.models.local import json_tools, server
 from budwood.models.pace import LONGEST_WAIT_SECONDS, Pace, Patience
-from budwood.models.prices import Price, listing, price_of
+from budwood.models.prices import listing, price_of
 from budwood.models.room import Room
 from budwood.models.route import Route, base_url_of, endpoint_key, is_local, key_for, route_of
+from budwood.models.wire import Wire
 
 _LEAST_ROOM_TOKENS = 256
-
-
-class Model(Protocol):
-    label: str
-    price: Price | None
-    room: Room
-    concurrency: int
-
-    def complete(self, call: Call, max_tokens: int, stop: threading.Event) -> Reply:
-        """Answer a call. A fault that no other call would escape raises `ProviderError`; others are in the reply."""
 
 
 @dataclass
@@ -48,8 +41,6 @@ class _Attempt:
 
 class Provider:
     def __init__(self, name: str, operator: Operator, say: Callable[[str], None]) -> None:
-        from budwood.models.wire import Wire
-
         self.label = name
         self.concurrency = operator.concurrency
         self.room = Room.of(name, operator)
@@ -166,8 +157,6 @@ class Provider:
         return None
 
     def _options(self, call: Call, attempt: _Attempt) -> dict[str, Any]:
-        from dspy import lm15
-
         wanted: dict[str, Any] = {"max_tokens": attempt.max_tokens}
         if self._temperature is not None:
             wanted["temperature"] = self._temperature
@@ -182,10 +171,6 @@ class Provider:
         return {name: value for name, value in wanted.items() if name not in attempt.left_out}
 
     def _request(self, call: Call, attempt: _Attempt) -> Any:
-        from dspy import lm15
-
-        from budwood.models import dspy_messages
-
         return lm15.Request(
             model=self._wire.model,
             system=call.system or None,
@@ -195,8 +180,6 @@ class Provider:
         )
 
     def _send(self, request: Any, call: Call, attempt: _Attempt) -> Reply:
-        from budwood.models import answers
-
         started = time.monotonic()
         response = self._wire.complete(request, call.messages, "max_completion_tokens" in attempt.left_out)
         written = json.dumps(answers.read(response, call), ensure_ascii=False)

@@ -1,8 +1,10 @@
 """Where the calls to a model go, and with which key."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 from urllib.parse import urlsplit
 
 from budwood.base.errors import ProviderError
@@ -30,7 +32,7 @@ class Route:
     model: str
     is_native: bool = True
     """DSPy speaks this provider's API itself. The others are reached through LiteLLM."""
-    key_variables: tuple[str, ...] = ()
+    key_variable: str = ""
     needs_key: bool = False
 
     @property
@@ -39,7 +41,11 @@ class Route:
 
     @property
     def own_key(self) -> str | None:
-        return next(filter(None, map(os.environ.get, self.key_variables)), None)
+        """A provider may have several variables for its key. DSPy names the one that is set."""
+        variable = (
+            _resolved(f"{self.provider}:{self.model}", os.environ).env_key if self.is_native else self.key_variable
+        )
+        return os.environ.get(variable or "") or None
 
 
 def is_local(name: str) -> bool:
@@ -49,19 +55,24 @@ def is_local(name: str) -> bool:
 @cache
 def route_of(name: str) -> Route:
     """Read a model's name as DSPy does, so that `claude-haiku-4-5` and `anthropic/claude-haiku-4-5` are one model."""
-    from dspy import lm15
-    from dspy._vendor.lm15.registry import lookup
-    from dspy.clients.engines.lm15_engine import LM15Engine
-
-    try:
-        found = LM15Engine(lm15.RouterConfig(env={}), model_type="auto").resolve(name)
-    except lm15.LM15Error:
+    found = _resolved(name, {})
+    if found is None:
         provider, _, model = name.partition("/")
-        return Route(provider, model, is_native=False, key_variables=(f"{provider.upper()}_API_KEY",))
-    definition = lookup(found.provider)
-    variables = tuple(definition.access.env_keys)
-    # A cloud has other ways to sign in.
-    return Route(found.provider, found.model, True, variables, needs_key=bool(variables) and not definition.hosted)
+        return Route(provider, model, is_native=False, key_variable=f"{provider.upper()}_API_KEY")
+    # A cloud has a chain of other ways to sign in.
+    needs_key = bool(found.env_key) and not found.credential_policy.endswith("-chain")
+    return Route(found.provider, found.model, True, found.env_key or "", needs_key)
+
+
+def _resolved(name: str, environment: Mapping[str, str]) -> Any:
+    """Give None for a name that DSPy does not serve itself."""
+    import dspy.clients.engines  # It takes seconds.
+
+    engine = dspy.clients.engines.LM15Engine(dspy.lm15.RouterConfig(env=environment), model_type="auto")
+    try:
+        return engine.resolve(name)
+    except dspy.lm15.LM15Error:
+        return None
 
 
 def base_url_of(name: str) -> str | None:
@@ -90,7 +101,7 @@ def key_for(name: str, operator: Operator) -> str | None:
     if route.needs_key and not route.own_key:
         withheld = " `BUDWOOD_API_KEY` is not sent to it, since that may be another's." if operator.api_key else ""
         raise ProviderError(
-            f"There is no key for the provider of {code(name)}.{withheld}", f"Set `{route.key_variables[0]}`."
+            f"There is no key for the provider of {code(name)}.{withheld}", f"Set `{route.key_variable}`."
         )
     return route.own_key
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BeforeValidator, ValidationError, WithJsonSchema
@@ -50,28 +51,17 @@ def fill(
     A field may be a list of smaller forms. The instructions are the system message, unless `context` is given, which
     then takes their place there. A provider that can is held to the form's schema.
     """
-    import dspy
+    from budwood.models import dspy_adapter  # It imports DSPy, which takes seconds.
 
-    from budwood.models.dspy_adapter import NoReplyError, TaggedAdapter, language_model
-
-    names = dict.fromkeys([*inputs, *(name for example in examples for name in example)])
-    fields: dict[str, Any] = {name: (str, dspy.InputField()) for name in names if name not in form.model_fields}
-    for name, field in form.model_fields.items():
-        fields[name] = (str if field.annotation is bool else field.annotation, dspy.OutputField(desc=field.description))
+    signature = dspy_adapter.signature_of(form, instructions, [*inputs, *chain.from_iterable(examples)])
     schema = {"name": form.__name__.strip("_"), "schema": _strict_schema(form), "strict": True}
     try:
-        with dspy.context(disable_history=True):
-            [filled] = TaggedAdapter(context)(
-                language_model(ask, role, rollout),
-                {"response_format": {"type": "json_schema", "json_schema": schema}},
-                dspy.Signature(fields, instructions),
-                list(examples),
-                dict(inputs),
-            )
+        model = dspy_adapter.language_model(ask, role, rollout)
+        filled = dspy_adapter.TaggedAdapter(context).ask_once(model, signature, schema, examples, inputs)
         return form.model_validate_json(json.dumps(filled, default=to_jsonable_python))
-    except NoReplyError as error:
+    except dspy_adapter.NoReplyError as error:
         return Unfilled(error.failure, error.cause)
-    except (dspy.utils.exceptions.AdapterParseError, ValidationError, RecursionError):
+    except (ValidationError, RecursionError):
         return Unfilled("malformed")
 
 

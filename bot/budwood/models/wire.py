@@ -1,4 +1,4 @@
-"""The connection to a provider: DSPy's engines, and what their requests lack. Import it late, since DSPy is slow."""
+"""The connection to a provider: DSPy's engines, and what their requests lack."""
 
 import importlib.util
 import json
@@ -8,9 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from dspy import lm15
-from dspy._vendor.lm15.transports import StdlibTransport
-from dspy.clients.engines.litellm_engine import LiteLLMEngine
-from dspy.clients.engines.lm15_engine import LM15Engine
+from dspy.clients.engines import LiteLLMEngine, LM15Engine
 
 from budwood.base.errors import ProviderError
 from budwood.base.markdown import code
@@ -26,7 +24,7 @@ class Wire:
         self._sending = threading.local()
         if route.is_native:
             self.model = f"{route.provider}:{route.model}"
-            self._transport = StdlibTransport(read_timeout=timeout_seconds, write_timeout=timeout_seconds)
+            self._transport = _http_transport(timeout_seconds)
             config = lm15.RouterConfig(
                 api_keys={route.provider: key} if key else None,
                 base_urls={route.provider: base_url} if base_url else None,
@@ -56,6 +54,12 @@ class Wire:
                 body["max_tokens"] = body.pop("max_completion_tokens")
             request = replace(request, body=json.dumps(body).encode())
         return self._transport.stream(request)
+
+
+def _http_transport(timeout_seconds: float) -> Any:
+    """DSPy hands out its HTTP client only as part of a model. Any model will do, and Ollama's needs no key."""
+    config = lm15.RouterConfig(env={}, timeouts=lm15.Timeouts(read=timeout_seconds, write=timeout_seconds))
+    return lm15.LMRouter(config).lm("ollama:any").transport
 
 
 def _require_litellm(name: str) -> None:

@@ -25,8 +25,8 @@ from budwood.models.budget import Budget, Usage
 from budwood.models.calls import Call, Reply, Role
 from budwood.models.choice import choose_models
 from budwood.models.journal import pin
+from budwood.models.model import connect
 from budwood.models.prices import Price
-from budwood.models.provider import Provider
 from budwood.models.room import Room
 from budwood.pipeline.cap import cap_of
 from budwood.pipeline.environment import Environment, Progress
@@ -92,7 +92,7 @@ class RunContext:
         if self._broker is None:
             operator = self.environment.operator
             names = choose_models(operator, self.settings)
-            providers = {name: Provider(name, operator, self.say) for name in set(names.values())}
+            providers = {name: connect(name, operator, self.say) for name in set(names.values())}
             models = {role: providers[name] for role, name in names.items()}
             self._broker = Broker(models, self.budget, self.environment.journal)
         return self._broker

@@ -8,10 +8,10 @@ from typing import Any
 
 import yaml
 
+from budwood.base.characters import BOM
 from budwood.base.errors import InputError
 from budwood.base.markdown import code
 
-BOM = "\ufeff"
 _MAX_YAML_CHARACTERS = 2_000_000
 _MAX_YAML_VALUES = 500_000
 _MAX_EXPANDED_CHARACTERS = 50_000_000

@@ -181,10 +181,19 @@ def through_links(before: Tree, after: Tree, changed: Collection[str]) -> list[s
 
 def read_text(tree: Tree, path: str, max_bytes: int = MAX_FILE_BYTES) -> str:
     """Read a UTF-8 file so that encoding the result gives the same bytes, byte order mark and line ends included."""
+    return _decoded(tree, path, max_bytes, "utf-8")
+
+
+def read_without_bom(tree: Tree, path: str, max_bytes: int = MAX_FILE_BYTES) -> str:
+    """Read a UTF-8 file whose bytes need not be kept."""
+    return _decoded(tree, path, max_bytes, "utf-8-sig")
+
+
+def _decoded(tree: Tree, path: str, max_bytes: int, encoding: str) -> str:
     if tree.size(path) > max_bytes:
         raise InputError(f"The file has {tree.size(path):,} bytes; the limit is {max_bytes:,}.", "Make it smaller.")
     try:
-        text = tree.read(path).decode()
+        text = tree.read(path).decode(encoding)
     except UnicodeDecodeError as error:
         raise InputError(f"The file is not UTF-8 (at byte {error.start}).", "Save it as UTF-8.") from error
     if text.startswith(LFS_POINTER):

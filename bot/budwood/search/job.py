@@ -10,6 +10,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from budwood.artifacts.markdown import split_lines
 from budwood.artifacts.model import Version
+from budwood.base.characters import BOM, INVISIBLE
 from budwood.base.markdown import code, listed
 from budwood.base.values import Value
 from budwood.cases.model import Case
@@ -24,9 +25,6 @@ from budwood.sandbox.protocol import Job
 
 MINIBATCH_CASES = 4
 LEAST_VALIDATION_CASES = 4
-_INVISIBLE = re.compile(
-    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff\U000e0000-\U000e007f]"
-)
 
 Move = Literal["patch", "examples", "answers", "description", "random"]
 EXAMPLE_MOVES = frozenset({"examples", "answers"})
@@ -164,11 +162,11 @@ def check_spelling(baseline: Version, files: dict[str, str]) -> str | None:
         return f"It adds or removes files: {listed(strays)}."
     for path, new in files.items():
         old = baseline.files[path]
-        if old.startswith("\ufeff") != new.startswith("\ufeff"):
+        if old.startswith(BOM) != new.startswith(BOM):
             return f"It changes the byte order mark of {code(path)}."
         if _changes_line_ends(old, new):
             return f"It changes the line ends of {code(path)}."
-        if set(_INVISIBLE.findall(new.removeprefix("\ufeff"))) - set(old.removeprefix("\ufeff")):
+        if set(INVISIBLE.findall(new.removeprefix(BOM))) - set(old.removeprefix(BOM)):
             return f"It adds invisible characters to {code(path)}."
     return None
 

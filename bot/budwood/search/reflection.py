@@ -7,6 +7,7 @@ from pydantic import Field
 
 from budwood.artifacts.model import Version
 from budwood.artifacts.skill import parse_skill
+from budwood.base.characters import BOM
 from budwood.base.markdown import fenced
 from budwood.base.values import Value
 from budwood.search.asking import ask_for
@@ -147,7 +148,7 @@ def _files(version: Version) -> str:
     """Show the main file, and as many of the others as fit."""
     shown, room = [], _REFERENCE_CHARACTERS + len(version.text)
     for path in sorted(version.files, key=lambda path: path != version.main):
-        text = version.files[path].removeprefix("\ufeff")
+        text = version.files[path].removeprefix(BOM)
         if len(text) <= room:
             room -= len(text)
             shown.append(f"The file {path}:\n{fenced(text, 'markdown', len(text))}")

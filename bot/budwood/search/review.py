@@ -1,6 +1,5 @@
 """A second reading of an edit, before any case is run on it. Scores cannot tell a fix from a way round the checks."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
@@ -10,6 +9,7 @@ from pydantic import Field
 from budwood.artifacts.model import Version
 from budwood.base.markdown import fenced
 from budwood.base.values import Value
+from budwood.base.words import words_of
 from budwood.models.structured import Unfilled, YesNo, fill, without_empty
 from budwood.search.hunks import Hunk, as_diff, hunks_of, with_hunks
 from budwood.search.moves import Position
@@ -92,5 +92,5 @@ def _refuse_quotations(at: Position, child: Version) -> None:
 
 
 def _runs(texts: Iterable[str]) -> set[tuple[str, ...]]:
-    lists = (re.findall(r"\w+", text.casefold()) for text in texts)
+    lists = map(words_of, texts)
     return {tuple(w[n : n + _QUOTATION_WORDS]) for w in lists for n in range(len(w) - _QUOTATION_WORDS + 1)}

@@ -14,7 +14,7 @@ from budwood.config.operator import Operator
 from budwood.config.settings import Settings
 from budwood.models.calls import Call, Message
 from budwood.models.choice import choose_models
-from budwood.models.provider import Provider
+from budwood.models.model import connect
 from budwood.sandbox.launch import choose_sandbox
 from budwood.sandbox.probe import try_sandbox
 from budwood_handlers.doctor.diagnosis import Diagnosis, guarded
@@ -35,7 +35,7 @@ def examine_models(operator: Operator) -> Iterator[Diagnosis]:
 
 
 def _ask(name: str, operator: Operator) -> Iterator[Diagnosis]:
-    provider, no_waiting = Provider(name, operator, say=lambda stage: None), threading.Event()
+    provider, no_waiting = connect(name, operator, say=lambda stage: None), threading.Event()
     no_waiting.set()
     reply = provider.complete(_GREETING, _REPLY_TOKENS, no_waiting)
     if reply.failure == "unavailable":

@@ -33,6 +33,7 @@ def test_a_secret_is_masked_whole(kind):
     [
         *(("Authorization: Bearer {}", 30), ("API_KEY = '{}'", 20), ("https://me:{}@example.com", 12)),
         *(("ibm_key   =>  {}", 44), ("//example.com/:_authToken=npm_{}", 10)),
+        *(("sl_api_key: {}", 64), ("https://me:{}@me.cloudant.com", 24)),
         ("-----BEGIN RSA " + "PRIVATE KEY-----\n{}\n", 64),
     ],
 )

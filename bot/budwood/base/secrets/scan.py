@@ -1,4 +1,4 @@
-"""Finding and masking secrets in text, offline, by detect-secrets' rules, a few newer token shapes, and labels."""
+"""Finding and masking secrets in text, offline, by detect-secrets' rules, our own token shapes, and labels."""
 
 import functools
 import re
@@ -11,7 +11,10 @@ MASK = "[secret]"
 
 # In JSON, a token at the start of a line follows the `n` of an escaped line break.
 _START = r"(?:\b|(?<=\\[nrt]))"
-_NEWER_SHAPES = {
+# What stands between a name and its value. It never gives back a space, so a long run of them is read once.
+_IS = r"""["']?\]?(?: *+(?::=|=>|::|=|:) *+| ++)["']?"""
+_KEY_IS = rf"[_-]?(?:api)?[_-]?(?:key|pwd?|pass(?:word)?|token){_IS}"
+_OWN_SHAPES = {
     "Private Key": r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----[\w\s+/=:,\\-]{0,8000}",
     "Model API Key": _START + r"(?:sk-(?=[\w-]{0,200}\d)[\w-]{20,}|AIza[\w-]{35}|(?:hf_|gsk_|xai-)[A-Za-z0-9]{30,})",
     "Service Token": _START + r"(?:sk_test_|whsec_|dckr_pat_|glpat-|ya29\.|hvs\.)(?=[\w-]{0,200}\d)[\w-]{20,}",
@@ -22,12 +25,20 @@ _NEWER_SHAPES = {
     "JSON Web Token": r"(?P<value>eyJ(?:(?!eyJ)[\w=-])++(?:eyJ(?:(?!eyJ)[\w=-])++){0,4}+\.[\w=-]++(?:\.[\w+/=-]++)?)",
     "NPM Token": r":_authToken=\s*+(?P<value>npm_\S+|[A-Fa-f0-9-]{36})|npm_[A-Za-z0-9]{36}",
     "OpenAI Token": r"[\w-]{20}T3BlbkFJ[\w-]{20,}",
+    "Cloudant Credentials": rf"(?i)\bcl(?:ou(?:dant)?)?{_KEY_IS}(?P<value>[0-9a-f]{{64}}|[a-z]{{24}})",
+    "IBM Cloud IAM Key": rf"(?i)(?<!\w)(?:ibm[_-]?)?(?:cloud[_-]?)?(?:iam)?{_KEY_IS}(?P<value>[a-z0-9_-]{{44}})"
+    r"(?![a-z0-9_-])",
+    "IBM COS HMAC Credentials": rf"(?i)(?<!\w)(?:(?:ibm)?[_-]?cos[_-]?(?:hmac)?)?[_-]?secret[_-]?(?:access)?[_-]?key"
+    rf"{_IS}(?P<value>[a-f0-9]{{48}})(?![a-f0-9])",
+    "SoftLayer Credentials": rf"(?i)(?:\b(?:softlayer|sl){_KEY_IS}|://api\.softlayer\.com/soap/v3(?:\.1)?/)"
+    r"(?P<value>[a-z0-9]{64})",
 }
-# An address is no secret. Our rules for the rest take the whole secret, in time that grows only with the text.
-_UNUSED_DETECTORS = {"IPPublicDetector", "PrivateKeyDetector", "JwtTokenDetector", "NpmDetector", "OpenAIDetector"}
-# detect-secrets' way to say "is assigned" takes cubic time on a run of spaces. The second means the same.
-_SLOW_ASSIGNMENT = "(?: *)(?:=|:|:=|=>| +|::)(?: *)"
-_ASSIGNMENT = "(?: *+(?::=|=>|::|=|:) *+| ++)"
+# An address is no secret. For the others, our rule above takes the whole secret, in time that grows only with the
+# text. Cloudant's passwords in a URL are found as Basic Auth.
+_UNUSED_DETECTORS = {
+    *("IPPublicDetector", "PrivateKeyDetector", "JwtTokenDetector", "NpmDetector", "OpenAIDetector"),
+    *("CloudantDetector", "IbmCloudIamDetector", "IbmCosHmacDetector", "SoftlayerDetector"),
+}
 # These rules take most of the time, and each needs a long word. They are run only on the text around such words.
 _SLOW_KINDS = ("Cloudant", "IBM", "SoftLayer", "Mailchimp", "OpenAI")
 _LONG_WORD = re.compile(r"(?<![\w-])[\w-]{24,}")
@@ -103,12 +114,9 @@ def _rules() -> list[tuple[str, re.Pattern[str]]]:
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
     from detect_secrets.plugins.base import RegexBasedDetector
 
-    rules = [(kind, re.compile(shape)) for kind, shape in _NEWER_SHAPES.items()]
+    rules = [(kind, re.compile(shape)) for kind, shape in _OWN_SHAPES.items()]
     detectors: dict[str, type] = get_mapping_from_secret_type_to_class()
     for kind, detector in detectors.items():
         if issubclass(detector, RegexBasedDetector) and detector.__name__ not in _UNUSED_DETECTORS:
-            rules += [
-                (kind, re.compile(rule.pattern.replace(_SLOW_ASSIGNMENT, _ASSIGNMENT), rule.flags))
-                for rule in detector().denylist
-            ]
+            rules += [(kind, rule) for rule in detector().denylist]
     return rules

@@ -4,6 +4,7 @@ import posixpath
 import re
 from typing import Any
 
+from budwood.base.characters import BOM
 from budwood.cases.dialects.common import matching_files
 from budwood.cases.dialects.templates import FILE, NotPlainError
 from budwood.cases.source import Source, several
@@ -35,7 +36,7 @@ def _templates(source: Source, given: Any) -> list[Any]:
     for path in matching_files(source, given.removeprefix(FILE)):
         if path.lower().endswith(".txt"):
             parts = (part for text in source.input_files("", path).values() for part in _BETWEEN_PROMPTS.split(text))
-            templates += [text for part in parts if (text := part.removeprefix("\ufeff").strip())]
+            templates += [text for part in parts if (text := part.removeprefix(BOM).strip())]
         else:
             templates.append(FILE + posixpath.relpath(f"/{path}", f"/{source.folder}"))
     return templates or [FILE + given.removeprefix(FILE)]

@@ -7,6 +7,7 @@ import posixpath
 import re
 from typing import Any
 
+from budwood.base.characters import BOM
 from budwood.base.markdown import code
 from budwood.cases.dialects.common import matching_files
 from budwood.cases.source import MAX_INPUT_BYTES, Row, Source, several
@@ -122,5 +123,5 @@ def _loaded(source: Source, value: str) -> str:
         return _SKILL
     is_text = path in source.tree.paths and not _CODE.search(value)
     for content in (source.input_files("", path) if is_text else {}).values():
-        return content.removeprefix("\ufeff").strip()
+        return content.removeprefix(BOM).strip()
     raise NotPlainError(f"{code(value, 80)} is code, or is not a text file in the repository")

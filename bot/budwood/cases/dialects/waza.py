@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from budwood.base.characters import BOM
 from budwood.base.errors import InputError
 from budwood.base.markdown import code
 from budwood.cases.dialects.common import matching_files, unknown_keys, unmeasured
 from budwood.cases.dialects.waza_graders import checks_of, expectations
 from budwood.cases.source import Row, Source, flag, mapping, several, text, work_path
-from budwood.repository.documents import BOM
 from budwood.repository.listing import resolve
 
 # The keys that are followed, and those that change neither a case nor its score. Any other is named as unmeasured.

@@ -1,6 +1,5 @@
 """Skills and memory entries as a graph. The fields of a node and an edge are public, and named as Hermes names them."""
 
-import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,7 +8,7 @@ from typing import Literal
 
 from budwood.base.markdown import plain
 from budwood.base.values import Value
-from budwood.base.words import terms
+from budwood.base.words import terms, words_of
 from budwood.catalog.catalog import Catalog
 from budwood.catalog.entry import Entry
 from budwood.catalog.memory_files import TARGETS, MemoryFile, open_memory
@@ -145,4 +144,4 @@ def _from_memories(memories: list[Node], skills: dict[str, Entry]) -> Iterator[E
 
 
 def _words(text: str) -> set[str]:
-    return set(re.findall(r"[a-z0-9]{3,}", text.casefold()))
+    return {word for word in words_of(text.replace("_", " ")) if len(word) >= 3}

@@ -4,11 +4,11 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from budwood.base.characters import BOM
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, plain
 from budwood.base.values import Value
 from budwood.base.words import terms
-from budwood.repository.documents import BOM
 from budwood.repository.listing import Listing, inside
 from budwood.repository.tree import Tree, read_text
 from budwood.traces.redaction import redact_text

@@ -10,7 +10,7 @@ from pydantic import Field
 from budwood.artifacts.identity import is_identity_entry
 from budwood.artifacts.memory_document import Item, Memory
 from budwood.base.values import Value
-from budwood.base.words import one_line, share_in
+from budwood.base.words import one_line, share_in, words_of
 from budwood.gates.grounding import transient_claims, ungrounded
 from budwood.gates.memory import is_sensitive
 from budwood.ledger.record import EntryChange
@@ -168,4 +168,4 @@ def _numbers(text: str) -> set[str]:
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", without_pointers(text).casefold())
+    return words_of(without_pointers(text))

@@ -7,6 +7,7 @@ from typing import Any
 
 from budwood.artifacts.memory_document import Memory
 from budwood.artifacts.model import Artifact
+from budwood.base.characters import BOM
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, count
 from budwood.base.secrets.scan import mask_secrets
@@ -27,7 +28,6 @@ from budwood.pipeline.context import RunContext
 from budwood.pipeline.environment import Environment
 from budwood.pipeline.judge import check_judge
 from budwood.pipeline.run import run_attempt
-from budwood.repository.documents import BOM
 from budwood.repository.draft import Draft
 from budwood.repository.git import Repository
 from budwood.repository.tree import real_path

@@ -15,9 +15,9 @@ from budwood.catalog.places import ARCHIVE, USAGE_FILE, archived_folders, root_o
 from budwood.catalog.protection import protections, require_unpinned
 from budwood.config.settings import Settings
 from budwood.features.writes.operations import Shelving
-from budwood.repository.documents import BOM, parse_json
+from budwood.repository.documents import parse_json
 from budwood.repository.draft import Draft
-from budwood.repository.tree import read_text
+from budwood.repository.tree import read_without_bom
 
 _STAMP = re.compile(r"-\d{14}$")
 
@@ -89,7 +89,7 @@ def _pin(draft: Draft, catalog: Catalog, settings: Settings, entry: Entry, is_pi
     if is_pinned == bool(protection and protection.kind == "pinned"):
         return
     path = posixpath.join(root_of(entry.folder), USAGE_FILE)
-    records = parse_json(read_text(draft, path).removeprefix(BOM).strip() or "{}") if path in draft.paths else {}
+    records = parse_json(read_without_bom(draft, path).strip() or "{}") if path in draft.paths else {}
     if not isinstance(records, dict) or not isinstance(records.setdefault(entry.artifact.name, {}), dict):
         raise InputError(f"{code(path)} does not map each skill's name to a record.", "Correct it.")
     records[entry.artifact.name]["pinned"] = is_pinned

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import Field
 
+from budwood.base.characters import BOM
 from budwood.base.errors import BudgetError, InputError
 from budwood.base.markdown import code, count, paragraphs
 from budwood.base.quoting import found_in
@@ -64,7 +65,7 @@ def reproduce(context: RunContext, entry: Entry, report: str, origin: Origin, un
     instructions = _INSTRUCTIONS + _PRIVATE if unquotable else _INSTRUCTIONS
     inputs = {
         "path": version.main,
-        "file": version.text.removeprefix("\ufeff"),
+        "file": version.text.removeprefix(BOM),
         "existing_tests": _sample(version.main, tree, hidden),
         "how_it_is_run": _how_it_is_run(version.main, tree, context.settings.test_command),
         "report": report,

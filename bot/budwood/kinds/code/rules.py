@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pydantic import Field
 
 from budwood.artifacts.model import Version
+from budwood.base.characters import BOM
 from budwood.base.errors import InputError
 from budwood.base.markdown import count, listed
 from budwood.base.values import Value
@@ -91,7 +92,7 @@ def _patch(at: Position) -> Version:
     parent, (now, *tries) = at.parent, at.failures
     inputs = {
         "path": parent.main,
-        "file": parent.text.removeprefix("\ufeff"),
+        "file": parent.text.removeprefix(BOM),
         "report": at.guidance,
         "sessions": "\n\n".join(at.field),
         "test": now.case.expected_output,

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from budwood.artifacts.identity import is_identity_title, is_only_identity_title
 from budwood.artifacts.markdown import sections
 from budwood.artifacts.model import Version
 from budwood.base.errors import InputError
@@ -12,10 +13,6 @@ from budwood.base.markdown import code
 from budwood.kinds.python_source import PythonSource
 from budwood.kinds.spots import Spot
 
-_IDENTITY = re.compile(
-    r"\b(?:identity|persona|personality|soul|voice|character|who (?:you are|i am|are you|am i)|about (?:you|me)"
-    r"|core (?:truths|values)|(?:your|my) (?:role|name|values))\b|^(?:role|values|vibe)$"
-)
 _OPENING = "opening"
 
 
@@ -30,9 +27,9 @@ class Section:
 
     def is_identity(self, configured: Sequence[str] = ()) -> bool:
         named, whole = set(map(slug, configured)), slug(self.file_title)
-        if whole and (whole in named or (whole != "soul" and _IDENTITY.fullmatch(whole.replace("-", " ")))):
+        if whole and (whole in named or (whole != "soul" and is_only_identity_title(self.file_title))):
             return True
-        return any(slug(title) in named or _IDENTITY.search(slug(title).replace("-", " ")) for title in self.titles)
+        return any(slug(title) in named or is_identity_title(title) for title in self.titles)
 
 
 def slug(title: str) -> str:
