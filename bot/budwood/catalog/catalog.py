@@ -1,6 +1,7 @@
 """Everything in a repository that budwood can work on, with what is wrong with it."""
 
 import difflib
+import posixpath
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -9,21 +10,26 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from budwood.artifacts.discovery import SUPPORT_FOLDERS, sort_skill_files
+from budwood.artifacts.discovery import SUPPORT_FOLDERS, is_put_away, is_skill_file, sort_skill_files
 from budwood.artifacts.model import JOINER, Artifact, PassedOver, Problem, Version
 from budwood.artifacts.skill import MAX_SKILL_BYTES, departures, parse_skill
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, listed
 from budwood.base.registry import kind_names, part_of
-from budwood.cases.discovery import CaseFiles
+from budwood.cases.discovery import CaseFiles, is_named_for_cases
 from budwood.cases.suite import read_suite
 from budwood.catalog.contents import read_contents
 from budwood.catalog.entry import Entry
 from budwood.catalog.parts import joined
-from budwood.catalog.unread import sort_unread
 from budwood.config.settings import Settings, read_settings
+from budwood.repository.links import IGNORED, SUBMODULE
 from budwood.repository.listing import folders_above
 from budwood.repository.tree import Tree, links_among, read_text
+
+_USUAL_FILE = re.compile(
+    r"(?:agents|claude|soul|memory|user)\.md|budwood\.ya?ml|(?:.*[._-])?tools\.(?:json|ya?ml)", re.I
+)
+_USUAL_FOLDERS = {"skills", "plugins", "evals", "memories"}
 
 
 class Catalog:
@@ -35,7 +41,7 @@ class Catalog:
         self.entries = [_completed(skill, found) for skill in skills]
         """The skills."""
         self.case_files = found
-        self._unread, passed_over = sort_unread(found)
+        self._unread, passed_over = _sort_unread(found)
         self._problems = self._unread + found.problems + _name_clashes(self.entries)
         self._passed_over = self._other_skill_files + passed_over + found.passed_over
 
@@ -277,3 +283,19 @@ def _name_clashes(entries: list[Entry]) -> list[Problem]:
         for a in (entry.artifact for entry in entries)
         if counts[a.name.casefold()] > 1
     ]
+
+
+def _sort_unread(found: CaseFiles) -> tuple[list[Problem], list[PassedOver]]:
+    """Warn of unreadable paths that may matter, and list the other links. Each skill reports those in its folder."""
+    problems, passed_over = [], []
+    for path, reason in sorted(found.tree.unread.items()):
+        may_hold_skills = reason != IGNORED and not _USUAL_FOLDERS.isdisjoint(path.lower().split("/")[-3:])
+        is_usual = is_named_for_cases(path) or _USUAL_FILE.fullmatch(posixpath.basename(path))
+        is_skill = is_skill_file(path)
+        if found.is_in_a_skill(path) and not is_skill:
+            continue
+        if not is_put_away(path) and (is_skill or is_usual or may_hold_skills or reason == SUBMODULE):
+            problems.append(Problem(path=path, level="warning", message=f"Runs cannot read it: it is {reason}."))
+        elif is_skill or reason != IGNORED:
+            passed_over.append(PassedOver(path=path, reason=reason))
+    return problems, passed_over

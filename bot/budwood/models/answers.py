@@ -1,5 +1,6 @@
 """Reading a provider's answer. Import this module late, since DSPy is slow."""
 
+import json
 import re
 from typing import Any
 
@@ -8,7 +9,14 @@ from dspy import lm15
 from budwood.base.values import digest
 from budwood.models import dspy_messages
 from budwood.models.calls import Call
-from budwood.models.thinking import after_thinking
+
+_THINKING_MARKS = (
+    ("<think>", "</think>"),
+    ("<seed:think>", "</seed:think>"),
+    ("[THINK]", "[/THINK]"),
+    ("◁think▷", "◁/think▷"),
+    ("<|channel|>analysis", "<|channel|>final<|message|>"),
+)
 
 _CUT_OFF = ("length", "max_tokens", "model_context_window_exceeded", "max_output_tokens", "model_length")
 _BROKEN_OFF = (
@@ -41,7 +49,7 @@ def read(response: Any, call: Call) -> dict[str, Any]:
     if response.tool_calls:
         _keep_chat_state(said["tool_calls"], _first(raw, "choices").get("message") or {})
         _make_ids_unique(said["tool_calls"], call)
-    answer = after_thinking(said["text"])
+    answer = _after_thinking(said["text"])
     if answer is None and not is_cut and not response.tool_calls:
         return said | {"failure": "cut_off"}
     thought = response.usage.reasoning_tokens or 0
@@ -93,3 +101,30 @@ def _make_ids_unique(calls: list[dict[str, Any]], asked: Call) -> None:
         if call["id"] in used or _MADE_UP_ID.fullmatch(call["id"]):
             call["id"] = f"call_{digest(asked.model_dump(include={'messages'}), index, call)[:20]}"
         used.add(call["id"])
+
+
+def _after_thinking(text: str) -> str | None:
+    """Give a reply without the thinking that it begins with, or None if that never ends.
+
+    A chat template may open the block itself, and the reply then holds only the closing mark.
+    """
+    for opening, closing in _THINKING_MARKS:
+        thought, closed, answer = text.partition(closing)
+        if text.lstrip().startswith(opening):
+            return answer.lstrip() if closed else None
+        if closed and opening not in thought and not _only_quotes(thought, answer, text):
+            return answer.lstrip()
+    return text
+
+
+def _only_quotes(before: str, after: str, text: str) -> bool:
+    """Tell whether the closing mark is part of the answer: in quotation marks, in a fence or in a JSON string."""
+    if before[-1:] in ("`", '"', "'") and after[:1] == before[-1:]:
+        return True
+    if before.count("```") % 2 and after.count("```") % 2:
+        return True
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True

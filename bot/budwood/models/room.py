@@ -7,12 +7,12 @@ from typing import Any
 
 from budwood.config.operator import Operator
 from budwood.models.calls import Call, Reply, Role
+from budwood.models.local import server
 from budwood.models.prices import listing
 from budwood.models.route import is_local
 
 _PLAIN_TOKENS, _THINKING_TOKENS, _MOST_TOKENS = 8192, 32_000, 64_000
 _UNLISTED_WRITING_TOKENS = 16_384
-_LOCAL_TOKENS, _MOST_LOCAL_TOKENS = 512, 1024
 _GROWTH = 4
 _TAIL_BYTES = 2000
 _LOOP_SHARE = 0.1
@@ -34,7 +34,7 @@ class Room:
         if tokens := operator.max_reply_tokens:
             return cls(tokens, tokens, tokens)
         if is_local(name):
-            return cls(_LOCAL_TOKENS, _LOCAL_TOKENS, _MOST_LOCAL_TOKENS)
+            return cls(server.REPLY_TOKENS, server.REPLY_TOKENS, server.MOST_REPLY_TOKENS)
         listed = listing(name, operator)
         most = min(_MOST_TOKENS, int(listed.get("max_output_tokens") or _MOST_TOKENS))
         thinks = _thinks(name, listed, operator)

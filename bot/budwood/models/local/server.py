@@ -13,6 +13,7 @@ from budwood.base.errors import ProviderError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 CONTEXT_TOKENS = 8192
+REPLY_TOKENS, MOST_REPLY_TOKENS = 512, 1024
 
 _EXTRA = ("filelock", "gguf", "huggingface_hub", "ml_dtypes", "safetensors", "xllamacpp")
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
