@@ -40,8 +40,19 @@ JOBS = {
 }
 """All that a sandbox will perform, by `job_name`."""
 
-_MODULES = {"TRAITS": "", "RULES": ".rules", "MOVES": ".rules", "FINDER": ".kind", "KIND": ".kind", "WORDING": ".kind"}
-"""Where a kind's package keeps each part. A sandbox never imports `kind`, which is slow to load."""
+_MODULES = {
+    "TRAITS": "",
+    "RULES": ".rules",
+    "MOVES": ".rules",
+    "FINDER": ".kind",
+    "KIND": ".kind",
+    "AUTHORED": ".kind",
+    "WORDING": ".kind",
+}
+"""Where a kind's package keeps each part. A sandbox never imports `kind`, which is slow to load.
+
+Only a kind that is searched has `MOVES`, and only one that is written outright has `AUTHORED`.
+"""
 
 
 def load_kinds(kinds: Mapping[str, str] = KINDS, program: str = "budwood.startup") -> None:

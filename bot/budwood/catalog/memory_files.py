@@ -36,7 +36,7 @@ class MemoryFile:
 
     @property
     def version(self) -> Version:
-        return Version(main=self.path, files={self.path: self.memory.text})
+        return Version(kind="memory", main=self.path, files={self.path: self.memory.text})
 
     @property
     def usage(self) -> str:

@@ -21,15 +21,15 @@ _COMMON = re.compile(
 
 
 def find_gaps(
-    before: Version, after: Version, cases: Sequence[Case], ran: Sequence[Case], harness: Harness
+    before: Version, after: Version, cases: Sequence[Case], ran: Sequence[Case], harness: Harness, is_picked: bool
 ) -> list[str]:
-    """`cases` are all of the artifact's, and `ran` those that were measured."""
+    """`cases` are all of the artifact's, and `ran` those that were measured. `is_picked` is the kind's."""
     gaps = []
     if untouched := ran and unexercised_sections(before, after, ran):
         gaps.append(f"Changed sections that share no word with any case (inferred): {listed(untouched)}.")
     gaps += unmeasured_checks(cases, harness)
     kinds = {harness.kind_for(case) for case in ran}
-    if "trigger" not in kinds:
+    if is_picked and "trigger" not in kinds:
         gaps.append("Whether an agent picks this skill: no trigger case ran.")
     if kinds == {"trigger"}:
         gaps.append("What the skill does once picked: only trigger cases ran.")

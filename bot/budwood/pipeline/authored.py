@@ -7,37 +7,28 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from budwood.artifacts.model import Artifact, Version
+from budwood.artifacts.model import Artifact
 from budwood.base.errors import BudgetError, InputError, ProviderError, SandboxError
-from budwood.base.markdown import code, listed
+from budwood.base.markdown import code
 from budwood.cases.model import Case
-from budwood.catalog.catalog import Catalog
 from budwood.catalog.entry import Entry
-from budwood.catalog.memory_files import read_memory
-from budwood.catalog.places import root_of
 from budwood.config.settings import read_settings
-from budwood.gates import memory as memory_gates
-from budwood.gates.authoring import check_lasting, check_standards, check_triggers
+from budwood.gates.authoring import check_triggers
 from budwood.gates.comparison import Comparison, change_in
 from budwood.gates.finding import Finding
-from budwood.gates.hermes import is_hermes
-from budwood.gates.text import SizeLimits, check_text
 from budwood.gates.writes import check_write, files_in
 from budwood.ledger.past import Past
 from budwood.ledger.record import Intent, Result, Run
 from budwood.pipeline.assess import assess, describe_edit
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.judge import check_judge
-from budwood.pipeline.kind import Subject
+from budwood.pipeline.kind import Subject, authored_of, kind_of
 from budwood.pipeline.measure import Sides, measure
 from budwood.pipeline.repository_checks import check_repository
 from budwood.pipeline.triggers import measure_triggers
 from budwood.repository.git import Repository
 from budwood.repository.listing import Listing
 from budwood.repository.tree import Tree
-
-_WHOLE = SizeLimits(growth_characters=SizeLimits().characters)
-"""For a skill that is new, or that takes in another."""
 
 
 @dataclass(frozen=True)
@@ -79,9 +70,8 @@ def screen(context: RunContext, candidate: Candidate) -> Result:
     findings = [*intent.provenance, *result.findings]
     edit = result.edit
     if edit and result.verdict != "rejected" and intent.archived != intent.artifact.path:
-        old, new = (_entry(context, each, intent).usable_version() for each in (context.catalog.tree, tree))
-        is_memory = intent.artifact.kind == "memory"
-        findings += _on_memory(context, tree, candidate) if is_memory else _on_skill(context, old, new, intent)
+        old, new = (entry.usable_version() for entry in _entries(context, candidate))
+        findings += authored_of(intent.artifact.kind).screen(context, tree, (old, new), intent, candidate.cases)
         edit = edit if intent.archived else describe_edit(old, new)
     is_rejected = any(finding.outcome == "fail" for finding in findings)
     return Result(
@@ -102,12 +92,10 @@ def examine(context: RunContext, candidate: Candidate, attempt: str = "") -> Res
         tests = check_repository(context, candidate.head, attempt)
         verdict = "rejected" if any(finding.outcome == "fail" for finding in tests) else "unproven"
         return screened.model_copy(update={"verdict": verdict, "findings": (*screened.findings, *tests)})
-    old, new = (
-        _entry(context, tree, intent) for tree in (context.catalog.tree, context.repository.tree(candidate.head))
-    )
+    old, new = _entries(context, candidate)
     findings, comparisons = list(screened.findings), _on_absorbed(context, new, intent, attempt)
     gaps: list[str] = []
-    if intent.artifact.kind == "skill" and not old.usable_version().text:
+    if kind_of(intent.artifact.kind).is_picked and not old.usable_version().text:
         comparisons, gaps = measure_triggers(context, new, attempt)
         findings.append(check_triggers(comparisons))
     to_run = [case for case in candidate.cases if context.harness.can_score(case)]
@@ -123,7 +111,7 @@ def examine(context: RunContext, candidate: Candidate, attempt: str = "") -> Res
         comparisons=comparisons,
     )
     [result] = assess(context, [subject], candidate.head, check_judge(context, judged) if judged else None, attempt)
-    gaps = [*_own_gaps(intent), *gaps, *(gap for gap in result.gaps if _applies(gap, intent))]
+    gaps = [*_own_gaps(intent), *gaps, *result.gaps]
     kept = tuple(
         finding for finding in result.findings if intent.archived or not _is_summed_up(finding, result, comparisons)
     )
@@ -149,13 +137,10 @@ def examine_again(context: RunContext, head: str, proposal: Run, attempt: str) -
     return result.model_copy(update={"proposal": proposal.id})
 
 
-def _entry(context: RunContext, tree: Tree, intent: Intent) -> Entry:
-    """A skill that does not exist is measured as what an agent has without it."""
-    artifact = intent.artifact
-    if artifact.kind == "memory":
-        return Entry(artifact, read_memory(tree, context.settings, artifact.path).version)
-    catalog = context.catalog if tree is context.catalog.tree else Catalog(tree)
-    return catalog.at(artifact.path) or Entry(artifact, Version(main=artifact.path, files={artifact.path: ""}))
+def _entries(context: RunContext, candidate: Candidate) -> tuple[Entry, Entry]:
+    artifact, tree = candidate.intent.artifact, context.repository.tree(candidate.head)
+    read = authored_of(artifact.kind).read
+    return read(context, context.catalog.tree, artifact), read(context, tree, artifact)
 
 
 def _fingerprint(tree: Tree, intent: Intent) -> str:
@@ -165,35 +150,7 @@ def _fingerprint(tree: Tree, intent: Intent) -> str:
         return files_in(
             tree, [path, *listing.under(posixpath.dirname(intent.archived)), *listing.under(posixpath.dirname(path))]
         ).hash
-    entry = Catalog(tree).at(path) if intent.artifact.kind == "skill" else None
-    return entry.version.hash if entry and entry.version else files_in(tree, [path]).hash
-
-
-def _on_skill(context: RunContext, old: Version, new: Version, intent: Intent) -> list[Finding]:
-    if not new.text:
-        return [Finding(gate="structure", outcome="fail", reason=f"{code(intent.artifact.path)} is not in the change.")]
-    limits = _WHOLE if intent.archived or not old.text else SizeLimits()
-    findings = [f for f in check_text(old, new, limits) if f.gate == "size" or (old.text and f.gate == "lost sections")]
-    if intent.archived:
-        return findings
-    standards = check_standards(old.text, new.text, is_hermes(context.catalog, root_of(posixpath.dirname(new.main))))
-    return [standards, check_lasting("\n\n".join(old.files.values()), "\n\n".join(new.files.values())), *findings]
-
-
-def _on_memory(context: RunContext, tree: Tree, candidate: Candidate) -> list[Finding]:
-    intent = candidate.intent
-    old, new = (
-        read_memory(each, context.settings, intent.artifact.path).memory for each in (context.catalog.tree, tree)
-    )
-    facts = [change.new for change in intent.entries if change.kind in ("promoted", "superseded") and change.new]
-    return [
-        memory_gates.check_identity(old, new),
-        memory_gates.check_length(old, new, facts),
-        memory_gates.check_sensitive(old, new),
-        memory_gates.check_removals(old, new, [change.old for change in intent.entries]),
-        memory_gates.check_answers(old, new, candidate.cases),
-        check_lasting(old.text, new.text),
-    ]
+    return authored_of(intent.artifact.kind).fingerprint(tree, intent.artifact)
 
 
 def _on_absorbed(context: RunContext, keeper: Entry, intent: Intent, attempt: str) -> list[Comparison]:
@@ -217,7 +174,7 @@ def _is_summed_up(finding: Finding, result: Result, triggers: list[Comparison]) 
 
 def _is_harmless_tidying(result: Result, intent: Intent) -> bool:
     """A dream or a merge is worth proposing with no gain, so long as no score fell. It claims none."""
-    is_tidying = intent.archived or (intent.artifact.kind == "memory" and not intent.lesson)
+    is_tidying = intent.archived or authored_of(intent.artifact.kind).is_tidying(intent)
     changes = [change_in(each.pairs) for each in (result.own, *result.neighbours) if each]
     return bool(is_tidying) and result.verdict == "no_gain" and all(change and change.size >= 0 for change in changes)
 
@@ -225,14 +182,4 @@ def _is_harmless_tidying(result: Result, intent: Intent) -> bool:
 def _own_gaps(intent: Intent) -> list[str]:
     if intent.archived:
         return [f"Whether requests for the archived skill now reach {code(intent.artifact.name)}."]
-    if intent.artifact.kind == "skill":
-        return ["Whether it is right: its cases were written from its text, and none of its commands was run."]
-    superseded = listed(change.old for change in intent.entries if change.kind == "superseded")
-    outdated = [f"Whether these are really outdated, as a model judged: {superseded}."] if superseded else []
-    helps = "Whether it helps with any task: a new entry's case only asks for what that entry says."
-    return ["Whether the new entries are true, and any question that was not asked.", helps, *outdated]
-
-
-def _applies(gap: str, intent: Intent) -> bool:
-    """A memory is always loaded, so no agent has to pick it."""
-    return intent.artifact.kind == "skill" or "this skill" not in gap
+    return authored_of(intent.artifact.kind).gaps(intent)

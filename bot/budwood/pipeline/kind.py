@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from budwood.artifacts.model import Version
+from budwood.artifacts.model import Artifact, Version
 from budwood.base.markdown import code
 from budwood.base.registry import part_of
 from budwood.cases.model import Case
@@ -16,13 +16,14 @@ from budwood.config.settings import Settings
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding
 from budwood.ledger.past import Past
-from budwood.ledger.record import Growth
+from budwood.ledger.record import Growth, Intent
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.measure import Runner, Sides
 from budwood.pipeline.neighbours import Neighbourhood
 from budwood.pipeline.request import EvolveRequest
 from budwood.pipeline.trace_cases import Taught, recall, teach
 from budwood.pipeline.written_cases import Grower
+from budwood.repository.tree import Tree
 from budwood.search.job import SearchJob, SearchResult
 
 Keep = Callable[[Taught, Growth], None]
@@ -113,6 +114,37 @@ class Kind(ABC):
     @abstractmethod
     def gaps(self, context: RunContext, subject: Subject) -> list[str]:
         """Say what the artifact's cases leave unmeasured."""
+
+
+class Authored(ABC):
+    """What is asked besides of a kind whose changes can be written outright, with no search."""
+
+    @abstractmethod
+    def read(self, context: RunContext, tree: Tree, artifact: Artifact) -> Entry:
+        """Give the artifact as a tree has it. One that does not exist is empty."""
+
+    @abstractmethod
+    def fingerprint(self, tree: Tree, artifact: Artifact) -> str:
+        """Hash all of the artifact that its numbers depend on."""
+
+    @abstractmethod
+    def screen(
+        self, context: RunContext, tree: Tree, versions: tuple[Version, Version], intent: Intent, cases: Sequence[Case]
+    ) -> list[Finding]:
+        """Run the gates that need no model. `tree` holds the change."""
+
+    def is_tidying(self, intent: Intent) -> bool:
+        """Tell whether the change is worth proposing with no gain."""
+        return False
+
+    @abstractmethod
+    def gaps(self, intent: Intent) -> list[str]:
+        """Say what the cases that were written for the change leave unmeasured."""
+
+
+def authored_of(kind: str) -> Authored:
+    authored: Authored = part_of(kind, "AUTHORED")
+    return authored
 
 
 def kind_of(name: str) -> Kind:

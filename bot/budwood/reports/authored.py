@@ -6,7 +6,7 @@ from budwood.reports.audit import audit_section
 from budwood.reports.layout import lay_out
 from budwood.reports.room import Room
 from budwood.reports.standing import fault_of, missing_evidence
-from budwood.reports.wording import scores
+from budwood.reports.wording import scores, wording_of
 
 _COMMANDS = {"learn": "learn", "dream": "dream", "curate": "skills curate"}
 
@@ -58,11 +58,11 @@ def headline(run: Run, on_github: bool = False) -> str:
 
 def pull_title(run: Run) -> str:
     artifact, intent = run.results[0].artifact, run.intent
-    name = code(artifact.path if artifact.kind == "memory" else artifact.name, 80)
+    name = code(artifact.name, 80)
     if intent and intent.archived:
         return f"Archive {name}" if intent.archived == artifact.path else f"Merge {_absorbed(run)} into {name}"
-    verb = "Consolidate" if run.action == "dream" else "Add a fact to" if artifact.kind == "memory" else "Learn"
-    return f"{verb} {name}{' (unproven)' if run.verdict == 'unproven' else ''}"
+    title = wording_of(artifact.kind).authored_title(run)
+    return f"{title} (unproven)" if run.verdict == "unproven" else title
 
 
 def pull_body(run: Run) -> str:
@@ -76,16 +76,13 @@ def pull_body(run: Run) -> str:
 def _what(run: Run) -> str:
     result, intent = run.results[0], run.intent
     name = code(result.artifact.name)
-    if result.artifact.kind == "memory":
-        return f"the {'consolidated' if run.action == 'dream' else 'extended'} {code(result.artifact.path)}"
     if intent and intent.archived:
         return (
             f"archiving {name}"
             if intent.archived == result.artifact.path
             else f"{name}, with {_absorbed(run)} merged in,"
         )
-    is_new = result.edit and "front matter" in result.edit.sections
-    return f"the {'new' if is_new else 'patched' if result.edit else ''} skill {name}".replace("  ", " ")
+    return wording_of(result.artifact.kind).authored_subject(run)
 
 
 def _absorbed(run: Run) -> str:

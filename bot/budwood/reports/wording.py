@@ -40,6 +40,18 @@ class Wording(ABC):
         """Say what the scores rest on."""
         return signal(record, result)
 
+    def authored_title(self, record: Run) -> str:
+        """Give the title of a pull request for a change that was written outright."""
+        return f"Learn {code(record.results[0].artifact.name, 80)}"
+
+    def authored_subject(self, record: Run) -> str:
+        """Name such a change in a headline."""
+        result = record.results[0]
+        what = f"{result.artifact.traits.noun} {code(result.artifact.name)}"
+        if result.edit is None:
+            return f"the {what}"
+        return f"the new {what}" if "front matter" in result.edit.sections else f"the patched {what}"
+
 
 def wording_of(kind: str) -> Wording:
     wording: Wording = part_of(kind, "WORDING")

@@ -1,6 +1,7 @@
 """Choosing a move, making it, and letting through only what could be proposed."""
 
 import random
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import cast
@@ -12,7 +13,6 @@ from budwood.base.secrets.scan import MASK
 from budwood.cases.model import Case
 from budwood.harnesses.rules import rules_of
 from budwood.models.calls import Ask
-from budwood.search.control import mutated
 from budwood.search.hunks import Hunk
 from budwood.search.job import EXAMPLE_MOVES, Drop, Move, SearchJob
 from budwood.search.moves import Offered, Position, moves_of
@@ -23,6 +23,25 @@ from budwood.search.scoreboard import Attempted
 
 _DIFFS_SHOWN = 3
 _WRITTEN_BY_A_MODEL = ("patch", "description")
+_SENTENCE = re.compile(r"(?:^[ \t]*(?:[-*+] |\d+[.)] )?|(?<=[.!?] ))([^\W\d_][^\r\n]*?(?:[.!?](?= )|(?=\r?$)))", re.M)
+_ADVICE = (
+    "Be brief.",
+    "Be precise.",
+    "Read the whole request first.",
+    "Think before you answer.",
+    "Check your answer before you give it.",
+    "Use plain words.",
+    "Follow the usual conventions.",
+    "Do not guess.",
+    "Give the answer first.",
+    "Leave out what was not asked for.",
+    "Keep every detail that matters.",
+    "Use a standard format.",
+    "Consider every option.",
+    "Be consistent.",
+    "Explain nothing unless asked.",
+    "Take the request as it is written.",
+)
 
 
 class Proposer:
@@ -155,3 +174,18 @@ class Proposer:
                 raise Dropped(cast(Drop, f"failed the {finding.gate} gate"), finding.reason)
         if change_id(baseline, child) in self._job.banned:
             raise Dropped("was declined before", "A person did not want it.")
+
+
+def mutated(text: str, dice: random.Random) -> str:
+    """Add a sentence of general advice, or remove, repeat or swap sentences."""
+    spans = [match.span(1) for match in _SENTENCE.finditer(text)]
+    if not spans:
+        return text or dice.choice(_ADVICE)
+    change = dice.choice(("advise", "advise", "remove", "repeat", "swap"))
+    start, end = dice.choice(spans)
+    if change == "remove":
+        return text[:start] + text[end:].lstrip(" ")
+    if change == "swap" and len(spans) > 1:
+        (start, end), (later, last) = sorted(dice.sample(spans, 2))
+        return text[:start] + text[later:last] + text[end:later] + text[start:end] + text[last:]
+    return f"{text[:end]} {text[start:end] if change == 'repeat' else dice.choice(_ADVICE)}{text[end:]}"

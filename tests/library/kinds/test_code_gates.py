@@ -8,8 +8,7 @@ from budwood.artifacts.model import Version
 from budwood.gates.text import SizeLimits
 from budwood.kinds.code.drafting import UnusableTestError, draft_case
 from budwood.kinds.code.frameworks import all_passed, command_for
-from budwood.kinds.code.patching import Replacement, patched
-from budwood.kinds.code.rules import RULES
+from budwood.kinds.code.rules import RULES, Replacement, patched
 from budwood.search.patch import Dropped
 from support.timers import SOURCE
 

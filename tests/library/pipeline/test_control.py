@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from budwood.search.control import mutated
+from budwood.search.proposer import mutated
 from support import timers, tool_lists
 from support.repos import cases, learnable, skill_files
 

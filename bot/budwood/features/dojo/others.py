@@ -38,7 +38,7 @@ class Others:
     ) -> None:
         self._since = since
         self._accounts: defaultdict[Artifact, _Account] = defaultdict(_Account)
-        entries = [e for e in catalog.all_entries if e.artifact.kind != "skill" and e.is_usable and not e.off_limits]
+        entries = [e for e in catalog.others if e.is_usable and not e.off_limits]
         protected = protections(catalog, read_settings(catalog.tree)) if entries else {}
         theirs = {*protected, *(path for e in catalog.entries if e.artifact.path in protected for path in e.paths)}
         blame = Blame([entry for entry in entries if entry.artifact.path not in theirs])

@@ -1,27 +1,29 @@
 """A fault in code is shown by one test, and a fix by that test and the whole suite."""
 
 import builtins
+import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from budwood.analysis.lessons import feedback, texts_in
 from budwood.artifacts.discovery import is_python_test
+from budwood.artifacts.model import Artifact, Problem, Version
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, count, fenced, listed, paragraphs
 from budwood.cases.model import Case
 from budwood.catalog.catalog import Catalog, Finder
 from budwood.catalog.entry import Entry
+from budwood.catalog.parts import configured
 from budwood.catalog.protection import require_unpinned
-from budwood.config.settings import Settings
+from budwood.config.settings import PATHS, Settings
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding, finding_of
-from budwood.kinds.code.discovery import find_code, skills_with
 from budwood.kinds.code.hiding import hide
 from budwood.kinds.code.reproducing import TRIES, repeated_inputs, reproduce
 from budwood.kinds.code.searching import search_for_patch
 from budwood.kinds.code.trials import Reproductions
-from budwood.kinds.python_source import parse
+from budwood.kinds.python_source import MAX_SOURCE_BYTES, parse
 from budwood.ledger.past import Past
 from budwood.ledger.record import Growth, Result, Run
 from budwood.models.budget import Reserve
@@ -33,6 +35,7 @@ from budwood.pipeline.repository_checks import run_tests
 from budwood.pipeline.request import EvolveRequest
 from budwood.pipeline.trace_cases import Taught
 from budwood.reports.wording import Wording
+from budwood.repository.tree import read_text, real_path
 from budwood.sandbox.testing import check_tree_size
 from budwood.search.job import SearchJob, SearchResult
 
@@ -41,12 +44,12 @@ _BUILT_IN_ERROR = re.compile("|".join(name for name in dir(builtins) if name.end
 
 class CodeFinder(Finder):
     def find(self, catalog: Catalog, settings: Settings) -> list[Entry]:
-        return list(find_code(catalog, settings))
+        return list(_find_code(catalog, settings))
 
     def changed(self, base: Catalog, head: Catalog, paths: Sequence[str]) -> list[tuple[Entry, Entry]]:
         """A person's change to a script is measured as a change to its skill."""
         entries = [
-            e for e in base.of_kind("code") if e.artifact.path in paths and not skills_with(base, e.artifact.path)
+            e for e in base.of_kind("code") if e.artifact.path in paths and not _skills_with(base, e.artifact.path)
         ]
         pairs = [(entry, head.at(entry.artifact.path)) for entry in entries]
         return [(old, new) for old, new in pairs if new and new.version != old.version]
@@ -63,7 +66,7 @@ class CodeKind(Kind):
 
     def require_can_start(self, context: RunContext, entry: Entry, request: EvolveRequest) -> None:
         name, command = code(entry.artifact.path), context.settings.test_command
-        for skill in skills_with(context.catalog, entry.artifact.path):
+        for skill in _skills_with(context.catalog, entry.artifact.path):
             require_unpinned(context.catalog, context.settings, skill)
         if not (request.report.strip() or request.guidance.strip() or request.lessons or request.onto):
             raise InputError(f"A fix to {name} starts from a fault.", "Say what goes wrong, with `--report`.")
@@ -119,7 +122,7 @@ class CodeKind(Kind):
         """Only a case with tools can reach a script."""
         skills = [
             replace(skill, cases=tuple(case for case in skill.cases if context.harness.runs_code([case])))
-            for skill in skills_with(context.catalog, entry.artifact.path)
+            for skill in _skills_with(context.catalog, entry.artifact.path)
         ]
         return survey(context, [(skill, "the script is one of its files") for skill in skills])
 
@@ -190,6 +193,40 @@ class CodeWording(Wording):
             return "No score: only the repository's own tests and benchmarks ran." if result.own else "None."
         source = "traces" if result.own.pairs[0].origin == "trace" else "the report"
         return f"One test that a model wrote from {source}, run {count(record.repeats, 'time')} a side (measured)."
+
+
+def _find_code(catalog: Catalog, settings: Settings) -> Iterator[Entry]:
+    texts = {
+        real_path(catalog.tree, path): text
+        for skill in catalog.entries
+        for path, text in (skill.version.assets.items() if skill.version else ())
+        if path.startswith(posixpath.join(skill.folder, "scripts/")) and _is_code(path)
+    }
+    for pattern, matches in configured(settings.code.files, catalog.tree.paths).items():
+        if not any(map(_is_code, matches)):
+            message = f"`code.files` names {code(pattern)}, which is no Python file, or only tests."
+            catalog.report(Problem(path=PATHS[0], level="warning", message=message))
+        for path in filter(_is_code, matches):
+            try:
+                texts[real_path(catalog.tree, path)] = read_text(catalog.tree, path, MAX_SOURCE_BYTES)
+            except InputError as error:
+                catalog.report(Problem(path=path, level="error", message=str(error)))
+    for path, text in sorted(texts.items()):
+        if text.strip():
+            artifact = Artifact(kind="code", name=posixpath.basename(path).removesuffix(".py"), path=path)
+            yield Entry(artifact, Version(kind="code", main=path, files={path: text}))
+
+
+def _skills_with(catalog: Catalog, path: str) -> list[Entry]:
+    return [
+        skill
+        for skill in catalog.entries
+        if skill.version and path in map(skill.version.real_path, skill.version.assets)
+    ]
+
+
+def _is_code(path: str) -> bool:
+    return path.endswith(".py") and not is_python_test(path)
 
 
 FINDER = CodeFinder()

@@ -8,7 +8,7 @@ from budwood.harnesses.rules import Rules
 
 class MemoryRules(Rules):
     def check(self, before: Version, after: Version, limits: SizeLimits) -> list[Finding]:
-        """Its other gates need to know what the change was meant to do, and are in `MemoryKind`."""
+        """Its other gates need to know what the change was meant to do, and are in `AuthoredMemory`."""
         return [check_secrets(before, after)]
 
     def check_edit(self, baseline: Version, files: dict[str, str]) -> str | None:

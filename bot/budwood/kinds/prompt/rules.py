@@ -10,7 +10,6 @@ from budwood.base.markdown import code, listed
 from budwood.gates.finding import Finding, finding_of
 from budwood.gates.text import SizeLimits, check_lost_sections, check_secrets
 from budwood.harnesses.rules import Rules
-from budwood.kinds.prompt.placeholders import placeholders_in
 from budwood.kinds.prompt.sections import Section, read_sections, sections_of, whole_prompt
 from budwood.kinds.python_source import computed_in
 from budwood.kinds.spots import around, with_value
@@ -35,6 +34,16 @@ section, and what the agent did on some cases. Edit that section so that the age
 
 Only the section can change, so leave `file` empty. Add no heading, and leave alone its template placeholders and \
 whatever says who the agent is."""
+_PERCENT = r"%(?:\(\w+\)[-+#0]?\d*(?:\.\d+)?[a-z]|-?\d*(?:\.\d+)?[sdrif]\b)"
+_DOLLAR = r"\$\{[^{}]{0,400}\}|\$[A-Za-z_]\w*"
+_FORMS = (
+    r"(?s:\{\{.{0,400}?\}\}|\{%.{0,400}?%\}|<!--.{0,400}?-->)",
+    _DOLLAR,
+    _PERCENT,
+    r"\{[^{}\n]{0,200}\}|<<[^<>\n]{1,80}>>|\[\[[^\[\]\n]{1,80}\]\]|</?[A-Za-z][\w-]{0,80}>|\b__[A-Z][A-Z_0-9]{0,80}__\b",
+    r"(?<!\S)@[\w~./-]*\w",
+    r"[{}]",  # `str.format` would stumble on a lone brace.
+)
 
 
 class PromptRules(Rules):
@@ -43,7 +52,7 @@ class PromptRules(Rules):
         texts = {name: (section, has[name].spot.value if name in has else "") for name, section in had.items()}
         changed = {name: (section, text) for name, (section, text) in texts.items() if section.spot.value != text}
         old, new = (Version(main=before.main, files={before.main: whole_prompt(each)}) for each in (before, after))
-        placeholders = [placeholders_in(each.text, old.text) for each in (old, new)]
+        placeholders = [_placeholders_in(each.text, old.text) for each in (old, new)]
         differing = sorted(
             {p for p in placeholders[0] + placeholders[1] if len({f.count(p) for f in placeholders}) > 1}
         )
@@ -142,6 +151,12 @@ def _identity(changed: dict[str, tuple[Section, str]]) -> Iterator[str]:
             yield f"{code(name)} is an identity section."
         elif said := set(_WHO_IT_IS.findall(section.spot.value)) ^ set(_WHO_IT_IS.findall(text)):
             yield f"The edit changes who the agent is told that it is: {listed(sorted(said), 2)}."
+
+
+def _placeholders_in(text: str, template: str) -> list[str]:
+    """Where `template` is filled in by `%` or `$`, a lone one of those would break it, and so counts too."""
+    signs = [sign for sign, form in (("%%?", _PERCENT), (r"\$\$?", _DOLLAR)) if re.search(form, template)]
+    return re.findall("|".join([*_FORMS, *signs]), text)
 
 
 RULES = PromptRules()

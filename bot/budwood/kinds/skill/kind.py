@@ -1,16 +1,30 @@
 """A skill is scored on its own cases, and beside the skills that are related to it."""
 
+import posixpath
 from collections.abc import Sequence
 
+from budwood.artifacts.model import Artifact, Version
+from budwood.base.markdown import code
+from budwood.cases.model import Case
 from budwood.catalog.catalog import Catalog, Finder
 from budwood.catalog.entry import Entry
+from budwood.catalog.places import root_of
 from budwood.config.settings import Settings
+from budwood.gates.authoring import check_lasting, check_standards
+from budwood.gates.finding import Finding
+from budwood.gates.hermes import is_hermes
+from budwood.gates.text import SizeLimits, check_text
+from budwood.gates.writes import files_in
 from budwood.harnesses.coverage import find_gaps
-from budwood.ledger.record import Result
+from budwood.ledger.record import Intent, Result
 from budwood.pipeline.context import RunContext
-from budwood.pipeline.kind import Kind, Subject
+from budwood.pipeline.kind import Authored, Kind, Subject
 from budwood.pipeline.neighbours import Neighbourhood, related_to, survey
 from budwood.reports.wording import Wording
+from budwood.repository.tree import Tree
+
+_WHOLE = SizeLimits(growth_characters=SizeLimits().characters)
+"""For a skill that is new, or that takes in another."""
 
 
 class SkillFinder(Finder):
@@ -36,7 +50,36 @@ class SkillKind(Kind):
         return survey(context, related_to(context.catalog, entry, changed))
 
     def gaps(self, context: RunContext, subject: Subject) -> list[str]:
-        return find_gaps(*subject.versions, subject.cases, subject.to_run, context.harness)
+        return find_gaps(*subject.versions, subject.cases, subject.to_run, context.harness, self.is_picked)
+
+
+class AuthoredSkill(Authored):
+    def read(self, context: RunContext, tree: Tree, artifact: Artifact) -> Entry:
+        catalog = context.catalog if tree is context.catalog.tree else Catalog(tree)
+        return catalog.at(artifact.path) or Entry(artifact, Version(main=artifact.path, files={artifact.path: ""}))
+
+    def fingerprint(self, tree: Tree, artifact: Artifact) -> str:
+        entry = Catalog(tree).at(artifact.path)
+        return entry.version.hash if entry and entry.version else files_in(tree, [artifact.path]).hash
+
+    def screen(
+        self, context: RunContext, tree: Tree, versions: tuple[Version, Version], intent: Intent, cases: Sequence[Case]
+    ) -> list[Finding]:
+        old, new = versions
+        if not new.text:
+            reason = f"{code(intent.artifact.path)} is not in the change."
+            return [Finding(gate="structure", outcome="fail", reason=reason)]
+        limits = _WHOLE if intent.archived or not old.text else SizeLimits()
+        gates = ("size", "lost sections") if old.text else ("size",)
+        findings = [finding for finding in check_text(old, new, limits) if finding.gate in gates]
+        if intent.archived:
+            return findings
+        for_hermes = is_hermes(context.catalog, root_of(posixpath.dirname(new.main)))
+        lasting = check_lasting("\n\n".join(old.files.values()), "\n\n".join(new.files.values()))
+        return [check_standards(old.text, new.text, for_hermes), lasting, *findings]
+
+    def gaps(self, intent: Intent) -> list[str]:
+        return ["Whether it is right: its cases were written from its text, and none of its commands was run."]
 
 
 class SkillWording(Wording):
@@ -49,4 +92,5 @@ class SkillWording(Wording):
 
 FINDER = SkillFinder()
 KIND = SkillKind()
+AUTHORED = AuthoredSkill()
 WORDING = SkillWording()
