@@ -31,7 +31,7 @@ EXAMPLE_MOVES = frozenset({"examples", "answers"})
 Mandate = Literal["none", "edit", "only that edit"]
 """Whether the guidance must be followed though no case fails, and whether failures are to be left alone."""
 Stop = Literal["perfect", "stale", "unscored", "attempts", "proposals", "rollouts", "tokens", "dollars", "minutes"]
-Drop = Literal[
+_Fault = Literal[
     "cut off",
     "got no answer",
     "did not fit the model",
@@ -45,17 +45,9 @@ Drop = Literal[
     "quoted a trace",
     "quoted a case or its feedback",
     "served a check and not the user",
-    "failed the structure gate",
-    "failed the size gate",
-    "failed the lost sections gate",
-    "failed the secrets gate",
-    "failed the schema gate",
-    "failed the placeholders gate",
-    "failed the identity gate",
-    "failed the interface gate",
-    "failed the safety checks gate",
-    "failed the test files gate",
 ]
+Drop = _Fault | Annotated[str, Field(pattern=r"^failed the [a-z ]{1,40} gate$")]
+"""Why an edit was never run. It leaves the sandbox for a report, so a gate's name may only be a few plain words."""
 Runs = Literal["training cases", "validation cases", "runs of its edits"]
 Score = Annotated[float, Field(ge=0, le=1)]
 

@@ -25,9 +25,9 @@ _LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)]) |\|")
 class Dropped(Exception):
     """A proposal cannot become a candidate."""
 
-    def __init__(self, reason: Drop, detail: str = "") -> None:
-        """`detail` is for the model that tries next."""
-        self.reason, self.detail = reason, detail
+    def __init__(self, reason: Drop, detail: str = "", gate: str = "") -> None:
+        """`detail` is for the model that tries next. `gate` is the one that the edit failed, if any."""
+        self.reason, self.detail, self.gate = reason, detail, gate
 
 
 def required(edited: T | None) -> T:

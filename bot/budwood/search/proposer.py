@@ -4,7 +4,6 @@ import random
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import cast
 
 from budwood.artifacts.changes import change_id, unified_diff
 from budwood.artifacts.model import Version
@@ -156,7 +155,7 @@ class Proposer:
         try:
             self._require_allowed(child)
         except Dropped as dropped:
-            if dropped.reason.startswith("failed the"):
+            if dropped.gate:
                 self.refused = child
             raise
 
@@ -171,7 +170,7 @@ class Proposer:
             raise Dropped("quoted a trace", "Say it in words of your own.")
         for finding in self._rules.check(baseline, child, self._job.limits):
             if finding.outcome == "fail":
-                raise Dropped(cast(Drop, f"failed the {finding.gate} gate"), finding.reason)
+                raise Dropped(f"failed the {finding.gate} gate", finding.reason, finding.gate)
         if change_id(baseline, child) in self._job.banned:
             raise Dropped("was declined before", "A person did not want it.")
 
