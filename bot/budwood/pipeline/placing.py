@@ -1,6 +1,8 @@
 """Putting a proposal's commit on a branch."""
 
+import functools
 import re
+from collections.abc import Callable
 
 from budwood.artifacts.model import Version
 from budwood.base.errors import InputError
@@ -34,7 +36,7 @@ def place(context: RunContext, run: Run, request: EvolveRequest, start: Version 
 def on_new_branch(context: RunContext, run: Run) -> Run:
     assert run.head
     branch = f"budwood/{slug(run.results[0].artifact.name)}-{run.id}"
-    head = context.repository.move_branch(branch, run.head, None)
+    head = _move(context, run, branch, None, functools.partial(context.repository.stack, run.head))
     if head is None:
         raise InputError(f"The branch {code(branch)} could not be made.", "Rename any branch that is named `budwood`.")
     return run.model_copy(update={"branch": branch, "head": head})
@@ -45,13 +47,29 @@ def _revise(context: RunContext, run: Run, onto: Run, persons_head: str | None) 
     assert run.head and onto.head and onto.branch
     repository = context.repository
     if persons_head:
-        if repository.move_branch(onto.branch, _over(context, run, persons_head), persons_head):
+        if _move(context, run, onto.branch, persons_head, functools.partial(_over, context, run)):
             return run.model_copy(update={"branch": onto.branch})
     elif repository.find(onto.head):
-        head = repository.move_branch(onto.branch, repository.stack(run.head, onto.head), onto.head)
+        head = _move(context, run, onto.branch, onto.head, functools.partial(repository.stack, run.head))
         if head:
             return run.model_copy(update={"branch": onto.branch, "head": head})
     return _noted(run, "A person has pushed to the open proposal. Their commit stays; these numbers predate that push.")
+
+
+def _move(context: RunContext, run: Run, branch: str, expected: str | None, after: Callable[[str], str]) -> str | None:
+    """Move a branch from `expected`, or from this run's own earlier commit. `after` puts the change on a commit.
+
+    A run that starts again on a new release cannot use its journal's jobs, and may find another edit than it pushed.
+    """
+    assert run.head
+    repository = context.repository
+    if head := repository.move_branch(branch, after(expected) if expected else run.head, expected):
+        return head
+    tip = repository.refresh(branch)
+    # The message holds the run's id.
+    if tip and repository.messages(tip, 1)[0].strip() == repository.messages(run.head, 1)[0].strip():
+        return repository.move_branch(branch, after(tip), tip)
+    return None
 
 
 def _noted(run: Run, note: str) -> Run:
