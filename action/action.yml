@@ -23,7 +23,7 @@ outputs:
     description: The worst verdict among this event's runs, or nothing if there was no run.
     value: ${{ steps.handle.outputs.verdict }}
   pull-request:
-    description: The number of the pull request that holds this event's last proposal, or nothing.
+    description: The number of the pull request that contains this event's last proposal, or nothing.
     value: ${{ steps.handle.outputs.pull-request }}
   runs:
     description: A JSON list of this event's runs, each as `budwood show RUN --json` gives it.

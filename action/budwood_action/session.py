@@ -1,21 +1,22 @@
 """One workflow run: the event, and every job that follows from it."""
 
 import contextlib
+import shutil
+import subprocess
 import tempfile
 import threading
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from budwood.config.operator import Operator, read_environment
 from budwood.ledger.store import BRANCH, Ledger
 from budwood.repository.git import Repository
-from budwood_action import results
-from budwood_action.cancels import watching_for_cancels
-from budwood_action.echo import Echo
-from budwood_action.events import task_for
-from budwood_action.image import build_if_missing
+from budwood.sandbox.container import find_engine
+from budwood_action import cancels, results, spending
+from budwood_action.background import repeating
+from budwood_action.events import Echo, task_for
 from budwood_action.runner import Payload, Runner
-from budwood_action.spending import Tally
 from budwood_action.traces import LoadTraces, RememberTraces
 from budwood_action.turn import PAID, QUICK, taking_turn
 from budwood_handlers.flows import load_flows
@@ -25,7 +26,9 @@ from budwood_handlers.store import jobs, repositories
 from budwood_handlers.store.database import open_database
 from budwood_handlers.store.schema import migrate
 
-_ROUNDS = ("schedule", "workflow_dispatch")
+_BUILD_SECONDS = 1200
+_INTERRUPT_SECONDS = 0.2
+_DAILY_EVENTS = ("schedule", "workflow_dispatch")
 
 
 def handle(runner: Runner, interrupted: threading.Event) -> int:
@@ -38,7 +41,7 @@ def handle(runner: Runner, interrupted: threading.Event) -> int:
     load_flows()
     with contextlib.ExitStack() as stack:
         session = _Session(runner, stack, interrupted, payload.time or datetime.now(UTC))
-        is_daily = runner.github_event_name in _ROUNDS
+        is_daily = runner.github_event_name in _DAILY_EVENTS
         load = LoadTraces(
             repo=session.repo,
             path=runner.input_traces,
@@ -82,18 +85,36 @@ class _Session:
             contextlib.closing(Repository.clone(self._github.remote, self._scratch / "ledger", BRANCH))
         )
         notes = stack.enter_context(contextlib.closing(Repository.empty(self._github.remote, self._scratch / "spent")))
-        self._tally = Tally(notes, self._database, self.repo, self.queue)
+        self._tally = spending.Tally(notes, self._database, self.repo, self.queue)
 
     def work(self) -> None:
         self._answer()
         if not self.queue.waiting:
             return
-        with watching_for_cancels(self._runtime, self.repo, self.queue, self._since, self._interrupted):
-            build_if_missing(self._runtime.operator, self._runner.github_action_path.parent)
-            with taking_turn(self._github.remote, PAID, self._is_all_cancelled), self._tally.noting():
+        with contextlib.closing((github := self._runtime.connect(self.repo)).api):
+            poll = partial(cancels.flag_cancels, github, self._database, self.queue, self._since)
+            poll()
+            with repeating(
+                (_INTERRUPT_SECONDS, self._cancel_if_interrupted),
+                (cancels.POLL_SECONDS, poll),
+                (spending.NOTE_SECONDS, self._tally.note),
+            ):
+                self._do_paid_jobs()
+
+    def _do_paid_jobs(self) -> None:
+        _build_image_if_missing(self._runtime.operator, self._runner.github_action_path.parent)
+        with taking_turn(self._github.remote, PAID, self._is_all_cancelled):
+            try:
                 self._count_spending()
                 while self.queue.run_next(self._runtime, paid=True):
                     self._answer()
+            finally:
+                # Whoever takes the lock next has to find all of this run's spending.
+                self._tally.note()
+
+    def _cancel_if_interrupted(self) -> None:
+        if self._interrupted.is_set():
+            jobs.cancel_all(self._database)
 
     def conclude(self) -> int:
         ledger = Ledger(self._store)
@@ -125,3 +146,12 @@ class _Session:
 
     def _standing(self, job: str) -> jobs.Standing | None:
         return jobs.find(self._database, job)
+
+
+def _build_image_if_missing(operator: Operator, source: Path) -> None:
+    """Only paid work needs the image. A failure shows in the log, and each job then says that there is none."""
+    engine = shutil.which("docker") or shutil.which("podman")
+    is_ours = "sandbox_image" not in operator.model_fields_set and operator.sandbox != "process"
+    if engine and is_ours and not find_engine(operator.sandbox_image):
+        command = [engine, "build", "--tag", operator.sandbox_image, str(source)]
+        subprocess.run(command, stdin=subprocess.DEVNULL, timeout=_BUILD_SECONDS)

@@ -3,7 +3,6 @@
 import contextlib
 import secrets
 import threading
-from collections.abc import Iterator
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
@@ -55,46 +54,31 @@ class Tally:
                 usd = run.usage.usd
                 self._charge(run.id, Spent(usd=usd or 0, unpriced_tokens=run.usage.tokens if usd is None else 0))
 
-    @contextlib.contextmanager
-    def noting(self) -> Iterator[None]:
-        """Keep the ref up to date while the block lasts, in case the runner dies. The caller holds the paid turn."""
-        ended = threading.Event()
-
-        def keep_noting() -> None:
-            while not ended.wait(NOTE_SECONDS):
-                self._note()
-
-        noter = threading.Thread(target=keep_noting)
-        noter.start()
-        try:
-            yield
-        finally:
-            ended.set()
-            noter.join()
-            self._note()
-
     def _charge(self, name: str, spent: Spent) -> None:
         jobs.add(self._database, name, self._repo.id, "recorded", paid=False, thread=None, asked_in=None)
         spending.record(self._database, name, self._repo.id, spent)
 
-    def _note(self) -> None:
-        """A failure here is no reason to stop paid work, and the next note makes up for it."""
-        own = {run_id_of(job.id): spent for job in self._queue.taken if (spent := self._spent_by(job.id)).calls}
-        if not own:
-            return
+    def note(self) -> None:
+        """Bring the ref up to date, in case the runner dies. A failure is no reason to stop paid work."""
         try:
             with self._using:
-                tip, noted = self._read()
-                if noted.sessions.get(self._session) == own:
-                    return
-                now = _Month(month=noted.month, sessions=noted.sessions | {self._session: own})
-                files = {_FILE: now.model_dump_json().encode()}
-                commit = self._repository.commit(None, files, "Note the month's spending", datetime.now(UTC))
-                refusal = self._repository.swap_ref(f"{REFS}/{NAME}", commit, tip)
+                refusal = self._write()
         except BudwoodError as error:
             refusal = str(error)
         if refusal:
             log.warning("spending not noted", error=refusal)
+
+    def _write(self) -> str | None:
+        own = {run_id_of(job.id): spent for job in self._queue.taken if (spent := self._spent_by(job.id)).calls}
+        if not own:
+            return None
+        tip, noted = self._read()
+        if noted.sessions.get(self._session) == own:
+            return None
+        now = _Month(month=noted.month, sessions=noted.sessions | {self._session: own})
+        files = {_FILE: now.model_dump_json().encode()}
+        commit = self._repository.commit(None, files, "Note the month's spending", datetime.now(UTC))
+        return self._repository.swap_ref(f"{REFS}/{NAME}", commit, tip)
 
     def _spent_by(self, job: str) -> Spent:
         """A job's total is recorded before its journal is deleted, so the journal is read first."""

@@ -84,7 +84,7 @@ class LoadTraces(Task):
         try:
             yield from read()
         except InputError as error:
-            self._note(f"**Passed over {name}:** {code(error.message, 400)}")
+            self._note(f"**Skipped {name}:** {code(error.message, 400)}")
 
     def _note(self, line: str) -> None:
         with self.summary.open("a", encoding="utf-8") as file:

@@ -1,4 +1,4 @@
-"""Taking turns, by way of a ref that only one workflow run can hold.
+"""A lock, by way of a ref that only one workflow run can hold.
 
 The ref is no branch, so no branch rule binds it, no service builds it, and nobody's clone fetches it.
 A concurrency group cannot do this: it keeps one run waiting, and drops the others.
@@ -7,7 +7,6 @@ A concurrency group cannot do this: it keeps one run waiting, and drops the othe
 import contextlib
 import secrets
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
@@ -17,6 +16,7 @@ import structlog
 
 from budwood.base.markdown import code
 from budwood.repository.git import Remote, RemoteError, Repository
+from budwood_action.background import repeating
 
 REFS = "refs/budwood"
 PAID = "turn"
@@ -36,17 +36,15 @@ def taking_turn(remote: Remote, name: str, give_up: Callable[[], bool]) -> Itera
         tempfile.TemporaryDirectory() as folder,
         contextlib.closing(Repository.empty(remote, Path(folder))) as repository,
     ):
-        turn, ended = _Turn(repository, name), threading.Event()
+        turn = _Turn(repository, name)
         if not turn.wait(give_up):
             yield
             return
-        heart = threading.Thread(target=turn.beat, args=(ended,))
-        heart.start()
         try:
-            yield
+            # It has a thread of its own, since a lock whose beats come late is taken over.
+            with repeating((BEAT_SECONDS, turn.beat)):
+                yield
         finally:
-            ended.set()
-            heart.join()
             repository.swap_ref(f"{REFS}/{name}", None, turn.held)
 
 
@@ -60,17 +58,15 @@ class _Turn:
         while not give_up():
             tip = self._repository.refresh(self._name, REFS)
             if tip and tip != seen:
-                log.info("waiting for another workflow run's turn to end")
+                log.info("waiting for another workflow run to release the lock")
                 seen, since = tip, time.monotonic()
             elif (not tip or time.monotonic() - since > _MISSED_BEATS * BEAT_SECONDS) and self._move(tip):
                 return True
             time.sleep(BEAT_SECONDS / _LOOKS_A_BEAT)
         return False
 
-    def beat(self, ended: threading.Event) -> None:
-        while not ended.wait(BEAT_SECONDS):
-            with contextlib.suppress(RemoteError):
-                self._move(self.held)
+    def beat(self) -> None:
+        self._move(self.held)
 
     def _move(self, expected: str | None) -> bool:
         message = f"A workflow run is at work\n\n{secrets.token_hex(8)}"
@@ -78,7 +74,7 @@ class _Turn:
         refusal = self._repository.swap_ref(f"{REFS}/{self._name}", commit, expected)
         tip = commit if refusal is None else self._repository.refresh(self._name, REFS)
         if tip == expected:
-            raise RemoteError(f"The turn could not be taken: {code(refusal)}.", "Give the job `contents: write`.")
+            raise RemoteError(f"The lock could not be taken: {code(refusal)}.", "Give the job `contents: write`.")
         if tip == commit:
             self.held = commit
         return tip == commit

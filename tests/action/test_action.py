@@ -255,7 +255,7 @@ def test_traces_that_cannot_be_read_are_named_and_the_rest_are_studied_once_unti
     actions.github.forget_pending()
 
     night = actions.run_schedule()
-    assert "Passed over `traces/notes.json`" in night.summary and "no-artifact: no such file" in night.summary
+    assert "Skipped `traces/notes.json`" in night.summary and "no-artifact: no such file" in night.summary
     status = dojo.ask(actions, issue, "/dojo status")
     assert "3 sessions stored" in status and "on the workflow's schedule. It has no new traces" in status
 
