@@ -27,7 +27,7 @@ from budwood.repository.listing import folders_above, inside
 
 Reply = dict[str, Any]
 _INSTRUCTIONS = (
-    "Skills are procedures, and memory holds small lasting facts. Read memory and list the skills when a session "
+    "Skills are procedures, and memory contains small lasting facts. Read memory and list the skills when a session "
     "begins. Save a procedure once a check or the user has confirmed it, and patch a skill rather than rewrite it."
 )
 

@@ -21,9 +21,11 @@ Paths = Annotated[
     list[Path] | None,
     typer.Argument(metavar="[PATH]...", help="Trace files or folders. By default, Hermes', Claude Code's and Codex's."),
 ]
-Skills = Annotated[Path | None, typer.Option("--repo", metavar="DIR", help="The repository that holds the skills.")]
+Skills = Annotated[Path | None, typer.Option("--repo", metavar="DIR", help="The repository that contains the skills.")]
 Days = Annotated[float | None, typer.Option(metavar="N", help="Only the sessions active in the last N days.")]
-Refine = Annotated[bool, typer.Option("--refine", help="Have the judge model read recent turns and the gaps.")]
+Refine = Annotated[
+    bool, typer.Option("--refine", help="Have the judge model read recent turns, and check for missing skills.")
+]
 
 _MOST_NOTICES = 5
 
@@ -46,8 +48,8 @@ def analyze_command(
         read = {"formats": reading.formats, "skipped_records": reading.skipped_records}
         show_json(analysis.model_dump(mode="json") | read | {"ignored_files": len(reading.ignored)})
         return
-    is_mendable = skills and any(each.action in ("patch", "evolve") for each in analysis.weaknesses)
-    advice = "**Next:** to search for fixes, run `budwood dojo improve` on the same traces." if is_mendable else ""
+    can_fix = skills and any(each.action in ("patch", "evolve") for each in analysis.weaknesses)
+    advice = "**Next:** to search for fixes, run `budwood dojo improve` on the same traces." if can_fix else ""
     show(paragraphs(analysis_report(analysis, quote_traces=True), advice))
 
 

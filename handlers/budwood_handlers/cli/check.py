@@ -27,7 +27,7 @@ _SHOWN_ON_A_TERMINAL = 5
 @command("check", "Get started", place=2)
 def check_command(
     repo: Repo = Path(),
-    judge: Annotated[bool, typer.Option("--judge", help="Also try the judge model on known answers.")] = False,
+    judge: Annotated[bool, typer.Option("--judge", help="Also test the judge model on known answers.")] = False,
     as_json: Json = False,
 ) -> None:
     """List the artifacts and their cases, and what is wrong with them or the settings. Reads uncommitted files too."""
@@ -74,10 +74,12 @@ def _show(survey: Survey) -> None:
         cells = (row.label, row.cases, row.trigger_cases, ", ".join(row.dialects) or "none", row.path)
         table.add_row(*map(plain, cells))
     console.print(
-        table if survey.artifacts else "No skills here. A skill is a folder with a SKILL.md; see docs/cases.md."
+        table
+        if survey.artifacts
+        else "No skills here. A skill is a folder with a SKILL.md; see docs/guides/write-cases.md."
     )
     for reason, paths in by_reason(survey.passed_over).items():
-        console.print(f"\nPassed over, as each is {reason}:", style="bold", soft_wrap=True)
+        console.print(f"\nSkipped, as each is {reason}:", style="bold", soft_wrap=True)
         shown = paths[:_SHOWN_ON_A_TERMINAL] if console.is_terminal else paths
         console.print("\n".join(f"  {plain(path)}" for path in shown), soft_wrap=True)
         if len(shown) < len(paths):

@@ -54,7 +54,7 @@ def pin(
 
 
 def curate_skills(paths: Traces = None, repo: Repo = Path(), json: Json = False) -> None:
-    """Propose archiving stale skills and merging duplicates, and list references to files that are gone."""
+    """Propose archiving unused skills and merging duplicates, and list references to files that are gone."""
     with open_ledger(repo) as (repository, ledger):
         upkeep = survey(
             repository, ledger, repository.resolve("HEAD"), read_paths(paths) if paths else (), datetime.now(UTC)

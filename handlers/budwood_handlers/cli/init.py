@@ -70,7 +70,7 @@ def init_command(
             " ".join(done),
             "\n".join(f"{number}. {step}" for number, step in enumerate(filter(None, steps), 1)),
             "With `GITHUB_TOKEN`, budwood's pull requests start no CI by themselves. "
-            "docs/install-the-action.md says how to change that.",
+            "docs/guides/install-the-action.md says how to change that.",
         )
     )
 

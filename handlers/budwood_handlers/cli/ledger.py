@@ -77,7 +77,7 @@ def recheck_command(
     repo: Repo = Path(),
     json: Json = False,
 ) -> None:
-    """Measure merged changes again. With no run, look for decay in all of them, as the App does each week."""
+    """Measure merged changes again. With no run, look for drift in all of them, as the App does each week."""
 
     def rescue(stopped: Run) -> None:
         show_json(summary(stopped)) if json else terminal.show(full_report(stopped))
@@ -88,7 +88,7 @@ def recheck_command(
         record = (
             recheck(environment, proposal, merge_of(ledger, proposal)) if proposal else recheck_all(environment, "HEAD")
         )
-    advice = f"\n\n**Next:** take it back with `budwood revert {record.about}`." if record.grounds else ""
+    advice = f"\n\n**Next:** revert it with `budwood revert {record.about}`." if record.grounds else ""
     show_json(summary(record)) if json else terminal.show(terminal.brief(full_report(record) + advice, record.id))
     if record.grounds:
         raise typer.Exit(1)
@@ -97,7 +97,7 @@ def recheck_command(
 
 @command("revert", "Review and revert", place=5)
 def revert_command(run: RunId, repo: Repo = Path(), json: Json = False) -> None:
-    """Leave a branch that takes a merged change back, and keeps later edits."""
+    """Leave a branch that reverts a merged change, and keeps later edits."""
     with open_ledger(repo) as (repository, ledger):
         proposal = ledger.get(run)
         branch, head = revert_branch(proposal), repository.resolve("HEAD")

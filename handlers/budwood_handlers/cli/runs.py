@@ -113,7 +113,7 @@ def compare_command(
     dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
-    """Measure every skill that differs between two commits, and its neighbours."""
+    """Measure every skill that differs between two commits, and its related skills."""
     with open_environment(repo) as environment:
         repository = environment.repository
         if not repository.is_ancestor(repository.resolve(base), repository.resolve(head)):

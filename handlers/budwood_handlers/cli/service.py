@@ -28,7 +28,7 @@ def setup_command(
     org: Annotated[str | None, typer.Option(help="The organization that is to own the App; else you do.")] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port of the setup page.")] = 8080,
 ) -> None:
-    """Register the GitHub App in your browser, and keep its credentials in the home."""
+    """Register the GitHub App in your browser, and keep its credentials in the data folder."""
     made = register(url, org, port, lambda address: notice(f"Open this in a browser. Keep it to yourself:\n{address}"))
     print(f"Registered {made.slug}. Start the service, then install the App at {made.html_url}/installations/new")
 
@@ -38,7 +38,7 @@ def serve_command(
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")] = 8080,
     worker: Annotated[bool, typer.Option(help="Also run jobs. Without it, start `budwood worker` too.")] = True,
 ) -> None:
-    """Run the GitHub App: take its deliveries, and do what they ask."""
+    """Run the GitHub App: take its webhook deliveries, and do what they ask."""
     supervisor.serve(port, worker)
 
 
@@ -53,7 +53,7 @@ def worker_command() -> None:
 
 @command("doctor", "Run the GitHub App", place=4)
 def doctor_command(json: Json = False) -> None:
-    """Try the App's credentials and permissions, the model, the sandbox and the database, and say what to mend."""
+    """Test the App's credentials and permissions, the model, the sandbox and the database, and say what to fix."""
     console, found = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, quiet=json), []
     for diagnosis in guarded("settings", _examine):
         found.append(diagnosis)

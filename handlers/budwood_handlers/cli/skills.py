@@ -77,7 +77,7 @@ def diff(which: Which = "", repo: Repo = Path()) -> None:
 
 @group.command()
 def approve(which: Which = "", repo: Repo = Path(), json: Json = False) -> None:
-    """Commit a proposal to the current branch, if its numbers still hold."""
+    """Commit a proposal to the current branch, if its numbers still apply."""
     with open_ledger(repo) as (repository, ledger), repository.lock():
         now = _chosen(repository, ledger, which)
         if isinstance(now, Trial):
@@ -87,7 +87,7 @@ def approve(which: Which = "", repo: Repo = Path(), json: Json = False) -> None:
     if json:
         show_json({"run": run.id, "state": "merged", "commit": commit})
     else:
-        show(f"**Merged as `{commit[:7]}`.** To take it back, run `budwood revert {run.id}`.")
+        show(f"**Merged as `{commit[:7]}`.** To revert it, run `budwood revert {run.id}`.")
 
 
 @group.command()

@@ -93,7 +93,7 @@ def traces_command() -> None:
 
 @group.command("list")
 def list_sessions(url: Url = "", as_json: Json = False) -> None:
-    """List the sessions that are stored, and the room that they take."""
+    """List the sessions that are stored, and the space that they take."""
     held = Client(url, read_environment(Sender)).listing()
     rows = [f"- {code(each.id)}: {each.bytes:,} bytes, stored {each.stored:%Y-%m-%d}" for each in held.sessions]
     total = f"**{count(len(rows), 'session')}, in {held.bytes:,} of {held.max_bytes:,} bytes.**"

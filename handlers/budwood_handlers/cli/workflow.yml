@@ -24,7 +24,7 @@ on: # zizmor: ignore[dangerous-triggers]
 
 permissions: {}
 
-# A group keeps only its newest waiting run, so only events that supersede each other share one. Paid work takes turns.
+# A group keeps only its newest waiting run, so only events that supersede each other share one. Paid work takes a lock.
 concurrency:
   group: >-
     budwood-${{ github.event_name }}-${{ github.event.action }}-${{

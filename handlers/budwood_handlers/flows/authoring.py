@@ -11,14 +11,14 @@ from budwood.reports import authored
 from budwood.reports.run import progress
 from budwood_handlers.flows.checks import queue_review
 from budwood_handlers.github.pulls import read_pull
+from budwood_handlers.jobs import messages
 from budwood_handlers.jobs.paid import open_environment
 from budwood_handlers.jobs.tasks import Context, Task
 from budwood_handlers.slash import Request
 
 
 def queue(context: Context, request: Request, task: Task, what: str) -> None:
-    notice = f"**Queued: {what}.** Runs take turns in a repository."
-    context.announce(task, request.key, paragraphs(notice, "To stop, comment `/evolve cancel`."))
+    context.announce(task, request.key, messages.queued(what))
 
 
 @contextlib.contextmanager

@@ -16,7 +16,7 @@ from budwood_handlers.store import traces
 _ISSUE = "dead references"
 
 
-@command("skills curate", "Propose archiving stale skills and merging duplicates, and list dead references")
+@command("skills curate", "Propose archiving unused skills and merging duplicates, and list dead references")
 def ask_to_curate(request: Request, context: Context) -> None:
     context.say(upkeep_report(_start(context, request.thread)))
 

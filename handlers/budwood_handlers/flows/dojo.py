@@ -16,6 +16,7 @@ from budwood_handlers.flows.evolve import require_can_start
 from budwood_handlers.flows.ours import open_proposals
 from budwood_handlers.flows.studying import last_arrival, may_quote, open_study
 from budwood_handlers.flows.tracker import Tracker
+from budwood_handlers.jobs import messages
 from budwood_handlers.jobs.paid import left_this_month
 from budwood_handlers.jobs.tasks import Context
 from budwood_handlers.notify import Channels
@@ -32,8 +33,8 @@ def analyze(request: Request, context: Context) -> None:
         raise InputError(f"`/dojo` has no command {code(word)}.", "`/evolve help` lists them all.")
     _require_traces(context)
     analysis = open_study(context).analysis
-    is_mendable = any(each.action in ("patch", "evolve") for each in analysis.weaknesses)
-    advice = "**Next:** to search for fixes, comment `/dojo improve`." if is_mendable else ""
+    can_fix = any(each.action in ("patch", "evolve") for each in analysis.weaknesses)
+    advice = "**Next:** to search for fixes, comment `/dojo improve`." if can_fix else ""
     context.say(paragraphs(analysis_report(analysis, quote_traces=may_quote(context)), advice))
 
 
@@ -115,8 +116,7 @@ def _queue(request: Request, context: Context, is_asked_for: bool = False, skill
     task = Round(
         repo=request.repo, thread=request.thread, asked_in=request.comment, is_asked_for=is_asked_for, skill=skill
     )
-    notice = "**Queued: a look at the traces.** Runs take turns in a repository."
-    context.announce(task, request.key, paragraphs(notice, "To stop, comment `/evolve cancel`."))
+    context.announce(task, request.key, messages.queued("an analysis of the traces"))
 
 
 def _require_traces(context: Context) -> None:

@@ -23,7 +23,7 @@ def ask_to_dream(request: Request, context: Context) -> None:
         context,
         request,
         Dream(repo=request.repo, thread=request.thread, asked_in=request.comment, target=target),
-        "a dream",
+        "a memory consolidation",
     )
 
 

@@ -17,6 +17,7 @@ from budwood_handlers.flows.dashboard import is_dashboard
 from budwood_handlers.flows.ours import read_ledger
 from budwood_handlers.flows.proposing import aimed_at, find_target, narrowed, publish
 from budwood_handlers.github.events import Issue
+from budwood_handlers.jobs import messages
 from budwood_handlers.jobs.paid import left_this_month, open_environment
 from budwood_handlers.jobs.tasks import Context, Task
 from budwood_handlers.pasted import redact_pasted
@@ -51,8 +52,7 @@ def queue_search(context: Context, request: Request, entry: Entry, guidance: str
         report=_report_of(about, entry.artifact.name) if about else "",
         is_for_thread=about is not None,
     )
-    notice = f"**Queued: a search on {code(task.name)}.** Runs take turns in a repository."
-    context.announce(task, request.key, paragraphs(notice, "To stop, comment `/evolve cancel`."))
+    context.announce(task, request.key, messages.queued(f"a search on {code(task.name)}"))
 
 
 @command("evolve measure", "Measure this pull request as it is now, or a run's kept edit", "[RUN]", place="pull")

@@ -34,7 +34,7 @@ def merge_unattended(context: Context, change: Change, advice: str) -> str:
         return paragraphs(f"**This waits, since GitHub refused to merge it:** {code(merge.reason, 300)}", advice)
     if merge.state == "queued":
         return "**Sent to the merge queue by budwood**, since `skills.write_approval` is off."
-    return "**Merged by budwood**, since `skills.write_approval` is off. To take it back, comment `/evolve revert`."
+    return "**Merged by budwood**, since `skills.write_approval` is off. To revert it, comment `/evolve revert`."
 
 
 def held_back(context: Context, pull: PullState) -> str | None:

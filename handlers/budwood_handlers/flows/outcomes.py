@@ -11,6 +11,7 @@ from budwood.reports.run import account, next_step
 from budwood_handlers.flows.change import Change
 from budwood_handlers.github.checks import Annotation, Conclusion, set_check
 from budwood_handlers.github.pulls import PullState, edit_pull
+from budwood_handlers.jobs.messages import ONE_AT_A_TIME
 from budwood_handlers.jobs.tasks import Context
 
 COMMENT = "report"
@@ -117,7 +118,7 @@ def conflicting(change: Change) -> Outcome:
         "neutral",
         paragraphs(
             f"**Out of date: this proposal conflicts with the default branch.** {change.conflict} "
-            f"Those edits are kept, and the numbers of run {code(change.own.proposal.id)} no longer hold.",
+            f"Those edits are kept, and the numbers of run {code(change.own.proposal.id)} no longer apply.",
             "**Next:** resolve the conflict, or close this and give its command again."
             if change.own.proposal.intent
             else "**Next:** resolve the conflict, or comment `/evolve` here to search again from the present text.",
@@ -128,7 +129,7 @@ def conflicting(change: Change) -> Outcome:
 def under_way(change: Change, cap: str) -> Outcome:
     stop = f"{cap} To stop, comment `/evolve cancel`.".lstrip()
     if change.own is None or change.measured:
-        return Outcome(None, f"**Measuring {code(change.pull.head.sha[:7])}.** Runs take turns in a repository. {stop}")
+        return Outcome(None, f"**Measuring {code(change.pull.head.sha[:7])}.** {ONE_AT_A_TIME} {stop}")
     cause = "a push to this branch" if change.own.was_pushed_to else "a change to the artifact on the default branch"
     run = code(change.own.proposal.id)
     return Outcome(None, f"**Out of date: the numbers of run {run} predate {cause}.** It is measured again. {stop}")

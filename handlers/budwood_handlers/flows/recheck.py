@@ -23,7 +23,7 @@ _DOUBTS = {
     "ci": "The repository's CI failed on the merge commit, which started this recheck.",
     "field": "The skill has done worse in agents' traces since the merge, which started this recheck.",
 }
-_NO_GROUNDS = "That alone reverts nothing. To take the change back anyway, comment `/evolve revert`."
+_NO_GROUNDS = "That alone reverts nothing. To revert the change anyway, comment `/evolve revert`."
 
 
 class Recheck(Task):

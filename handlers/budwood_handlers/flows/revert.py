@@ -22,7 +22,7 @@ from budwood_handlers.slash import Request, command
 RECHECK_COMMENT = "recheck"
 
 
-@command("evolve revert", "Take a merged change back. On its own pull request, no run is needed", "[RUN]")
+@command("evolve revert", "Revert a merged change. On its own pull request, no run is needed", "[RUN]")
 def ask_to_revert(request: Request, context: Context) -> None:
     ledger = read_ledger(context)
     wanted = request.command.word
@@ -82,7 +82,7 @@ def take_back(context: Context, ledger: Ledger, proposal: Run, why: str, is_aske
             number = _report_conflict(context, proposal, merge, conflict, why)
             return f"**Not reverted: later edits touch the same lines.** Nothing was changed. See #{number}."
         body = paragraphs(
-            f"**This takes back {_named(proposal, merge)}.** Later edits, and any cases that it added, stay. "
+            f"**This reverts {_named(proposal, merge)}.** Later edits, and any cases that it added, stay. "
             "Once this merges, the edit is not proposed again.",
             why,
         )
@@ -98,7 +98,7 @@ def advance_revert(context: Context, ledger: Ledger, pull: PullState) -> bool:
     merge = ledger.event(proposal.id, "merged") if proposal else None
     if proposal is None or merge is None or not _is_untouched(context, proposal, merge, fetch_head(context, pull)):
         return False
-    check = Outcome("neutral", f"**Not measured: this only takes back the edit of run {code(proposal.id)}.**")
+    check = Outcome("neutral", f"**Not measured: this only reverts the edit of run {code(proposal.id)}.**")
     tell_check(context, pull.head.sha, check)
     tell_comment(context, pull, Outcome("neutral", _merge(context, ledger, proposal, merge, pull)))
     return True
@@ -113,7 +113,7 @@ def _merge(context: Context, ledger: Ledger, proposal: Run, merge: Event, pull: 
     if is_our_idea and not kind_of(proposal.results[0].artifact.kind).may_merge_itself:
         reason = "it changes code."
     if not landed_alone(context.repository, proposal, merge):
-        reason = "a person's commits landed with budwood's. Their edits to the same files would be taken back too."
+        reason = "a person's commits were merged with budwood's. Their edits to the same files would be reverted too."
     if not reason and (objection := held_back(context, pull)):
         reason = f"{objection}."
     if not reason:
@@ -155,7 +155,7 @@ def _report_conflict(context: Context, proposal: Run, merge: Event, conflict: Co
     result = proposal.results[0]
     assert result.edit
     text = paragraphs(
-        f"**budwood could not take back {_named(proposal, merge)}.** {conflict.message} Nothing was changed.",
+        f"**budwood could not revert {_named(proposal, merge)}.** {conflict.message} Nothing was changed.",
         details("The edit", fenced(result.edit.diff, "diff")),
         "**Next:** take the edit out by hand, or close this issue to keep it.",
         why,

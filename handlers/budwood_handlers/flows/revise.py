@@ -8,6 +8,7 @@ from budwood_handlers.flows.evolve import Evolve, require_can_start
 from budwood_handlers.flows.ours import proposal_in, read_ledger
 from budwood_handlers.github.events import Event, Pull, Text
 from budwood_handlers.github.pulls import read_pull
+from budwood_handlers.jobs import messages
 from budwood_handlers.jobs.tasks import Context, Task
 from budwood_handlers.slash import Request, command
 
@@ -85,5 +86,4 @@ def _queue(context: Context, number: int, guidance: str, key: str, comment: int 
         report="",
         is_revision=True,
     )
-    notice = f"**Queued: a revision of the edit to {code(artifact.name)}.** Runs take turns in a repository."
-    context.announce(task, key, paragraphs(notice, "To stop, comment `/evolve cancel`."))
+    context.announce(task, key, messages.queued(f"a revision of the edit to {code(artifact.name)}"))

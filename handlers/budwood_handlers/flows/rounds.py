@@ -95,6 +95,6 @@ class FindDecay(Task):
             # Whoever closed the issue has accepted the decay that it names.
             known = find_issue(context.github, _ISSUE)
             if not (known and known.state == "closed" and all(line in known.body for line in decay_headlines(run))):
-                raise_issue(context.github, _ISSUE, "A merged gain has decayed", weekly_report(run))
+                raise_issue(context.github, _ISSUE, "A merged gain has drifted", weekly_report(run))
         elif run.results and run.verdict != "errored":
             settle_issue(context.github, _ISSUE, weekly_report(run))

@@ -49,7 +49,7 @@ def show_diff(request: Request, context: Context) -> None:
     context.say(paragraphs(lead, fenced(diff, "diff", _DIFF_CHARACTERS), rest))
 
 
-@command("skills approve", "Merge a proposal, if its numbers still hold", _WHICH)
+@command("skills approve", "Merge a proposal, if its numbers still apply", _WHICH)
 def approve(request: Request, context: Context) -> None:
     ledger = read_ledger(context)
     if write := _chosen_write(context, ledger, request):
@@ -73,7 +73,7 @@ def approve(request: Request, context: Context) -> None:
             set_draft(context.github, read_pull(context.github, pull.number), pull.draft)
             reason = code(merge.reason, 300)
             raise InputError(f"GitHub refused to merge #{pull.number}: {reason}", "Meet that rule first.")
-    context.say(f"**Merged #{pull.number}.** It is rechecked next. To take it back, comment `/evolve revert {run.id}`.")
+    context.say(f"**Merged #{pull.number}.** It is rechecked next. To revert it, comment `/evolve revert {run.id}`.")
 
 
 @command("skills reject", "Close a proposal. The same edit is not proposed again", _WHICH)
@@ -84,7 +84,7 @@ def reject(request: Request, context: Context) -> None:
         return
     run, pull = _chosen(context, ledger, request)
     if pull.landed:
-        raise InputError(f"#{pull.number} has been merged.", f"To take it back, comment `/evolve revert {run.id}`.")
+        raise InputError(f"#{pull.number} has been merged.", f"To revert it, comment `/evolve revert {run.id}`.")
     context.github.call("PATCH", f"/pulls/{pull.number}", {"state": "closed"})
     ledger.add(Event(run=run.id, kind="declined", time=datetime.now(UTC), pull=pull.number))
     context.say(f"**Declined {code(run.id)}, and closed #{pull.number}.** That edit will not be proposed again.")

@@ -116,7 +116,7 @@ def _land(context: Context, ledger: Ledger, trial: Trial) -> None:
             run=run.id, kind="merged", time=pull.merged_at, commit=pull.landed, parent=parent, pull=pull.number
         )
         settle(context.repository, ledger, trial, merge)
-        context.say(f"**Merged #{pull.number}: {code(title)}.** To take it back, comment `/evolve revert {run.id}`.")
+        context.say(f"**Merged #{pull.number}: {code(title)}.** To revert it, comment `/evolve revert {run.id}`.")
         return
     ledger.add(trial.run)  # Its merge is recorded when it comes.
     if attempt.state == "queued":

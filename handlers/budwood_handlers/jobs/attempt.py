@@ -81,8 +81,8 @@ def _perform(context: Context, job: Job, standing: jobs.Standing, may_retry: boo
         else:
             log.exception("job failed")
             problem = BudwoodError(
-                f"budwood met a fault of its own (`{type(error).__name__}`).",
-                f"Ask whoever runs this App to look for run `{context.run_id}` in its log.",
+                f"budwood met an error of its own (`{type(error).__name__}`).",
+                f"Ask the operator of this App to look for run `{context.run_id}` in its log.",
             )
     job.task.fail(context, problem)
     if isinstance(problem, CancelledError):
@@ -92,7 +92,9 @@ def _perform(context: Context, job: Job, standing: jobs.Standing, may_retry: boo
 
 def _work(context: Context, job: Job, standing: jobs.Standing) -> None:
     if standing.crashes >= _MOST_CRASHES:
-        raise BudwoodError(f"The worker stopped {standing.crashes} times in this run.", "Tell whoever runs this App.")
+        raise BudwoodError(
+            f"The worker stopped {standing.crashes} times in this run.", "Tell the operator of this App."
+        )
     if not job.task.paid:
         job.task.perform(context)
         return

@@ -6,6 +6,8 @@ from budwood.base.numbers import dollars
 from budwood.reports.run import refusal
 from budwood_handlers.store.spending import Spent
 
+ONE_AT_A_TIME = "A repository has one run at a time."
+
 
 def ended(error: BudwoodError, spent: Spent) -> str:
     """Give the reason, the cost and the way forward for work that did not finish."""
@@ -18,6 +20,10 @@ def ended(error: BudwoodError, spent: Spent) -> str:
 
 def cancelled(spent: Spent) -> str:
     return paragraphs("**Cancelled.**", _cost(spent), "**Next:** to start afresh, give the command again.")
+
+
+def queued(what: str) -> str:
+    return paragraphs(f"**Queued: {what}.** {ONE_AT_A_TIME}", "To stop, comment `/evolve cancel`.")
 
 
 def needs_write_access(login: str) -> str:

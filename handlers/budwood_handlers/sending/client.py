@@ -79,7 +79,7 @@ class Client:
         else:
             raise InputError(
                 f"`BUDWOOD_TOKEN` is not {'an upload token' if self._token else 'set'}.",
-                "Whoever runs the App makes one with `budwood token OWNER/REPO`. "
+                "The App's operator makes one with `budwood token OWNER/REPO`. "
                 "In GitHub Actions, leave it unset and give the job the permission `id-token: write`.",
             )
 

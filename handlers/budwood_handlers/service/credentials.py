@@ -26,7 +26,9 @@ def make_room(home: Path) -> None:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=home).close()
     except OSError as error:
-        raise InputError(f"The home cannot be written: {code(error)}.", "Set `BUDWOOD_HOME` to a folder.") from None
+        raise InputError(
+            f"The data folder cannot be written: {code(error)}.", "Set `BUDWOOD_HOME` to a folder."
+        ) from None
 
 
 def store(home: Path, api_url: str, credentials: Credentials) -> None:

@@ -70,7 +70,7 @@ def take(order: Order, data: bytes) -> Outcome:
 
 
 def _fault(cause: str) -> Outcome:
-    return Outcome(status=500, error="budwood met a fault of its own. Tell whoever runs this App.", fault=cause)
+    return Outcome(status=500, error="budwood met an error of its own. Tell the operator of this App.", fault=cause)
 
 
 if __name__ == "__main__":

@@ -78,7 +78,8 @@ def _public_url(given: str) -> str:
         raise InputError("`--url` is not a web address.", "Give one such as `https://budwood.example.com`.")
     if _is_loopback(urlsplit(url).hostname or ""):
         raise InputError(
-            f"GitHub cannot send deliveries to {code(url)}.", "Give the address at which GitHub reaches this machine."
+            f"GitHub cannot send webhook deliveries to {code(url)}.",
+            "Give the address at which GitHub reaches this machine.",
         )
     return url
 

@@ -44,7 +44,9 @@ class Setup:
         try:
             self.operator.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
-            raise InputError(f"The home cannot be made: {code(error)}.", "Set `BUDWOOD_HOME` to a folder.") from None
+            raise InputError(
+                f"The data folder cannot be made: {code(error)}.", "Set `BUDWOOD_HOME` to a folder."
+            ) from None
         database = open_database(self.database_url)
         try:
             migrate(database)

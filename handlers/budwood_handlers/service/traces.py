@@ -81,7 +81,7 @@ def _authenticate(database: sa.Engine, issuer: Issuer) -> Repo:
         flask.abort(401, "Send `Authorization: Bearer TOKEN`, with an upload token or a workflow's OIDC token.")
     repository = tokens.use(database, token) if token.startswith("budwood_") else issuer.repository_of(token)
     if repository is None:
-        flask.abort(401, "The token is wrong or revoked. Whoever runs this App can make one with `budwood token`.")
+        flask.abort(401, "The token is wrong or revoked. This App's operator can make one with `budwood token`.")
     return repositories.find(database, repository) or flask.abort(403, "The App is not installed on this repository.")
 
 
@@ -108,7 +108,7 @@ def _read_file(request: flask.Request) -> bytes:
         flask.abort(413, str(too_large("The upload", UPLOAD.file_bytes)))
     files = [file for _, file in form_files.items(multi=True)]
     if len(files) != 1:
-        flask.abort(400, f"A form must hold one file, and this holds {len(files)}.")
+        flask.abort(400, f"A form must contain one file, and this contains {len(files)}.")
     return files[0].stream.read()
 
 

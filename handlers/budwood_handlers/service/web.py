@@ -77,7 +77,7 @@ def _read_delivery(request: flask.Request, secret: bytes) -> tuple[str, str, byt
         flask.abort(401, "The signature is wrong. `BUDWOOD_WEBHOOK_SECRET` must be the App's webhook secret.")
     event, key = request.headers.get("X-GitHub-Event"), request.headers.get("X-GitHub-Delivery")
     if not event or not key:
-        flask.abort(400, "A delivery needs the headers X-GitHub-Event and X-GitHub-Delivery.")
+        flask.abort(400, "A webhook delivery needs the headers X-GitHub-Event and X-GitHub-Delivery.")
     return event, key, request.form["payload"].encode() if "payload" in request.form else body
 
 
@@ -119,7 +119,9 @@ class Metrics(Collector):
     def __init__(self, database: sa.Engine, queue: DurableJobs, worker_timeout_seconds: float) -> None:
         self._database, self._queue, self._worker_timeout_seconds = database, queue, worker_timeout_seconds
         self._registry = registry = CollectorRegistry()
-        self.deliveries = Counter("budwood_deliveries", "Deliveries, by HTTP status.", ["status"], registry=registry)
+        self.deliveries = Counter(
+            "budwood_deliveries", "Webhook deliveries, by HTTP status.", ["status"], registry=registry
+        )
         self.answer_seconds = Histogram("budwood_delivery_seconds", "Time to answer a delivery.", registry=registry)
         registry.register(self)
 

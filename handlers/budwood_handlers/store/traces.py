@@ -82,7 +82,7 @@ def add(
             new_bytes += sizes[session.id]
             if max_new_bytes is not None and new_bytes > max_new_bytes:
                 raise TooLargeError(
-                    f"The sessions that are new hold more than the limit of {max_new_bytes:,} bytes.",
+                    f"The sessions that are new contain more than the limit of {max_new_bytes:,} bytes.",
                     "Split the file, or send it with `budwood upload`, which does.",
                 )
     if not fresh:

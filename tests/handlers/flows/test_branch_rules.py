@@ -98,7 +98,7 @@ def test_a_revert_that_was_closed_is_opened_again_on_the_same_branch(world):
     world.answer()
 
     _, closed, again = repo.pulls
-    assert again.commits[0].sha == closed.head_sha and "only takes back" in check(again).title
+    assert again.commits[0].sha == closed.head_sha and "only reverts" in check(again).title
     again.merge("squash")
     assert repo.read(SKILL) == TEXT.replace("Someone", "A user")
 

@@ -74,8 +74,8 @@ def test_an_operator_registers_the_app_and_the_page_closes_for_good(page, tmp_pa
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        (["--url", "http://localhost:8080"], "cannot send deliveries"),
-        (["--url", "127.0.0.1"], "cannot send deliveries"),
+        (["--url", "http://localhost:8080"], "cannot send webhook deliveries"),
+        (["--url", "127.0.0.1"], "cannot send webhook deliveries"),
         (["--url", "ftp://example.com"], "not a web address"),
         (["--url", PUBLIC, "--org", "acme/skills"], "not an organization's name"),
     ],

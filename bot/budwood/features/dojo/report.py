@@ -21,9 +21,9 @@ SEE_TO_IT = "Change it by hand, or tell whoever keeps it."
 _SHOWN = 5
 _SHORT = 3
 _FOR_A_PERSON = {
-    "setup": "mend the agents' environment. No edit to a skill can, so none is tried.",
-    "tool": "mend the tool, or write a skill that says how to use it.",
-    "corrections": "read those sessions. No skill was in force, so there is none to edit.",
+    "setup": "fix the agents' environment. No edit to a skill can, so none is tried.",
+    "tool": "fix the tool, or write a skill that says how to use it.",
+    "corrections": "read those sessions. No skill was active, so there is none to edit.",
     "gap": "comment `/learn` to have a skill written for it, or close this issue if none is wanted.",
 }
 _TO_READ = " To read the sessions, run `budwood analyze` where the traces were made."
@@ -89,7 +89,9 @@ def review_report(review: ModelReview, quote: bool) -> str:
 
 def nothing_to_fix(skill: str) -> str:
     which = f"{code(skill)} has not gone" if skill else "No skill that budwood may change has gone"
-    return f"{which} wrong in two sessions or more, leaving out setup faults and sessions from before its last change."
+    return (
+        f"{which} wrong in two sessions or more, leaving out setup problems and sessions from before its last change."
+    )
 
 
 def progress_report(study: Study, quote: bool, issues: Mapping[str, int], notes: Sequence[str] = ()) -> str:
