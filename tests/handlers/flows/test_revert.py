@@ -89,7 +89,7 @@ def test_a_revert_is_left_open_when_a_person_s_commits_landed_too(world, method)
     _, revert = repo.pulls
     merge = json.loads(repo.read(f"events/{world.ledger(repo)[0]['id']}-merged.json", "budwood/ledger"))
     assert (merge["commit"], merge["parent"]) == (repo.sha(), before)
-    assert not revert.merged and revert.files == [SKILL] and "a person's commits landed" in world.said(revert)[0]
+    assert not revert.merged and revert.files == [SKILL] and "a person's commits were merged" in world.said(revert)[0]
 
 
 def test_a_revert_that_conflicts_opens_one_issue_and_changes_nothing(world):
