@@ -16,7 +16,7 @@ from budwood.base.errors import BudwoodError, InputError
 from budwood.base.markdown import code, listed
 from budwood.catalog.catalog import Catalog
 from budwood.catalog.memory_files import MemoryFile, Target, open_memory, target_of
-from budwood.catalog.places import category_of, skills_in
+from budwood.catalog.places import category_of
 from budwood.config.settings import read_settings
 from budwood.features.writes.memory import MemoryFullError
 from budwood.features.writes.operations import read_operations
@@ -134,7 +134,7 @@ def _uncommitted(repository: Repository) -> list[str]:
 
 
 def _list(repository: Repository, category: str | None) -> Reply:
-    entries = skills_in(Catalog(repository.tree("HEAD")))
+    entries = Catalog(repository.tree("HEAD")).entries
     rows = [{"name": e.artifact.name, "description": e.description, "category": category_of(e)} for e in entries]
     return {"skills": [row for row in rows if not category or row["category"] == category]}
 

@@ -2,8 +2,8 @@ from budwood.base.values import Value
 from budwood.gates.finding import finding_of
 from budwood.harnesses.rules import Rules
 from budwood.search.asking import ask_for
-from budwood.search.job import check_spelling
 from budwood.search.moves import Moves
+from budwood.search.terms import check_spelling
 
 
 class GlossaryRules(Rules):

@@ -13,10 +13,6 @@ ARCHIVE = ".archive"
 USAGE_FILE = ".usage.json"
 
 
-def skills_in(catalog: Catalog) -> list[Entry]:
-    return catalog.entries
-
-
 def root_of(folder: str) -> str:
     """Give the folder of skills that holds a skill's folder, whatever category is between them."""
     named = (above for above in folders_above(folder) if posixpath.basename(above).lower() == "skills")
@@ -29,7 +25,7 @@ def category_of(entry: Entry) -> str:
 
 def usual_root(catalog: Catalog) -> str:
     """Give the folder that holds most of the skills."""
-    roots = Counter(root_of(entry.folder) for entry in skills_in(catalog) if entry.folder)
+    roots = Counter(root_of(entry.folder) for entry in catalog.entries if entry.folder)
     return "skills" if "skills" in roots or not roots else roots.most_common(1)[0][0]
 
 

@@ -6,7 +6,7 @@ import re
 from budwood.artifacts.skill import parse_skill
 from budwood.catalog.catalog import Catalog
 from budwood.catalog.entry import Entry
-from budwood.catalog.places import root_of, skills_in
+from budwood.catalog.places import root_of
 
 DESCRIPTION_CHARACTERS = 60
 MOST_LINES = 200
@@ -23,7 +23,7 @@ def is_hermes(catalog: Catalog, root: str) -> bool:
         return True
     if any(posixpath.join(root, name) in catalog.tree.paths for name in _ONLY_HERMES_WRITES):
         return True
-    skills = [entry for entry in skills_in(catalog) if entry.description and root_of(entry.folder) == root]
+    skills = [entry for entry in catalog.entries if entry.description and root_of(entry.folder) == root]
     return 2 * sum(map(_is_written_for_hermes, skills)) > len(skills)
 
 

@@ -9,7 +9,7 @@ from budwood.base.markdown import code, listed
 from budwood.catalog.catalog import Catalog
 from budwood.catalog.entry import Entry
 from budwood.catalog.memory_files import read_memory, target_of
-from budwood.catalog.places import ARCHIVE, USAGE_FILE, skills_in
+from budwood.catalog.places import ARCHIVE, USAGE_FILE
 from budwood.config.settings import Settings
 from budwood.gates.finding import Finding, finding_of
 from budwood.gates.memory import added_entries, check_cap, check_screening
@@ -27,7 +27,7 @@ def check_write(
     before: Tree, after: Tree, paths: Sequence[str], settings: Settings
 ) -> tuple[list[Artifact], list[Finding]]:
     """Give the artifacts that some changed paths belong to, and the findings."""
-    had, has = ({entry.folder: entry for entry in skills_in(Catalog(tree))} for tree in (before, after))
+    had, has = ({entry.folder: entry for entry in Catalog(tree).entries} for tree in (before, after))
     owners = {path: _owner(path, had | has) for path in paths}
     skills = {entry.folder: entry for entry in owners.values() if entry}
     reached = each_file_once(after, filter(target_of, through_links(before, after, paths)))

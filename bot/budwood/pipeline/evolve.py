@@ -36,7 +36,7 @@ from budwood.pipeline.searching import Brief, Plan
 from budwood.pipeline.targets import Aim, read_request, without_conflicts
 from budwood.pipeline.trace_cases import Taught, recall
 from budwood.pipeline.written_cases import write_guards
-from budwood.search.job import Mandate
+from budwood.search.terms import Mandate
 
 
 def evolve(environment: Environment, request: EvolveRequest) -> Run:

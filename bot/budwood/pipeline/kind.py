@@ -24,7 +24,8 @@ from budwood.pipeline.request import EvolveRequest
 from budwood.pipeline.trace_cases import Taught, recall, teach
 from budwood.pipeline.written_cases import Grower
 from budwood.repository.tree import Tree
-from budwood.search.job import SearchJob, SearchResult
+from budwood.search.job import SearchJob
+from budwood.search.terms import SearchResult
 
 Keep = Callable[[Taught, Growth], None]
 

@@ -28,7 +28,7 @@ from budwood.pipeline.kind import kind_of
 from budwood.pipeline.measuring_costs import Measuring
 from budwood.pipeline.searching import Plan
 from budwood.pipeline.written_cases import SEEN_SPLITS, held_out_wanted
-from budwood.search.job import LEAST_VALIDATION_CASES, MINIBATCH_CASES, least_rollouts
+from budwood.search.terms import LEAST_VALIDATION_CASES, MINIBATCH_CASES, least_rollouts
 
 TARGET_CASES, COUNTER_CASES = 18, 18
 """Held out. `benchmarks/targets.py` shows what these numbers can tell apart."""

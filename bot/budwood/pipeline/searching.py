@@ -25,7 +25,8 @@ from budwood.pipeline.context import RunContext
 from budwood.pipeline.costs import Cost
 from budwood.pipeline.kind import kind_of
 from budwood.pipeline.request import EvolveRequest
-from budwood.search.job import Mandate, SearchJob, SearchResult
+from budwood.search.job import SearchJob
+from budwood.search.terms import Mandate, SearchResult
 
 _SANDBOX_START_SECONDS = 5
 _REASON_CHARACTERS = 1500
@@ -67,7 +68,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class Brief:
-    """What a search is told, besides its cases. `SearchJob` explains the fields."""
+    """What a search is told, besides its cases. `Terms` explains the fields."""
 
     request: EvolveRequest
     mandate: Mandate

@@ -4,7 +4,6 @@ from budwood.base.markdown import listed
 from budwood.base.words import terms
 from budwood.cases.model import Case
 from budwood.catalog.entry import Entry
-from budwood.catalog.places import skills_in
 from budwood.gates.comparison import Comparison
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.measure import Sides, measure
@@ -15,7 +14,7 @@ _REQUESTS_A_SKILL = 4
 def measure_triggers(context: RunContext, new: Entry, attempt: str) -> tuple[list[Comparison], list[str]]:
     """Offer the most similar skills their own requests, without and with the new one. Also give what was left out."""
     own, version = terms(f"{new.artifact.name} {new.description}"), new.usable_version()
-    others = [entry for entry in skills_in(context.catalog) if entry.is_usable and entry.offer]
+    others = [entry for entry in context.catalog.entries if entry.is_usable and entry.offer]
     others.sort(key=lambda entry: -len(own & terms(f"{entry.artifact.name} {entry.description}")))
     comparisons, most = [], context.settings.max_neighbours
     for entry in others[:most]:

@@ -24,7 +24,7 @@ from budwood.pipeline.costs import spare_tokens
 from budwood.pipeline.judge import check_judge
 from budwood.pipeline.stale_holdout import spent_cases
 from budwood.sandbox.protocol import Job
-from budwood.search.job import least_rollouts
+from budwood.search.terms import least_rollouts
 
 R = TypeVar("R", bound=Value)
 _BUDGET_SHARE = 0.4

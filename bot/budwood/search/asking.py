@@ -6,8 +6,8 @@ from typing import TypeVar
 from budwood.base.values import Value
 from budwood.models.calls import Ask
 from budwood.models.structured import Unfilled, fill
-from budwood.search.job import Drop
 from budwood.search.patch import Dropped
+from budwood.search.terms import Drop
 
 V = TypeVar("V", bound=Value)
 _DROPS: dict[str, Drop] = {"overflow": "did not fit the model", "unavailable": "got no answer", "cut_off": "cut off"}

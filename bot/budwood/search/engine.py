@@ -19,12 +19,11 @@ from budwood.ledger.record import Candidate
 from budwood.models.calls import Ask, Halt, OutOfBudget
 from budwood.search.examples import not_given_away
 from budwood.search.hunks import hunks_of
-from budwood.search.job import EXAMPLE_MOVES, SearchJob, SearchResult, Stop, Unscored
 from budwood.search.proposer import Proposer
-from budwood.search.pruning import prune
 from budwood.search.sampling import Course
 from budwood.search.scoreboard import Attempted, Scoreboard
-from budwood.search.selection import Race
+from budwood.search.selection import Race, prune
+from budwood.search.terms import EXAMPLE_MOVES, SearchResult, Stop, Terms, Unscored
 
 _STALE_STEPS = 8
 _SPARE_TRIES = 2
@@ -36,7 +35,7 @@ Packed = dict[str, str]
 """A candidate as GEPA holds it. Its components are fixed and an edit may add a file, so all files are one."""
 
 
-def search(job: SearchJob, ask: Ask) -> SearchResult:
+def search(job: Terms, ask: Ask) -> SearchResult:
     """Give the best text found, also when a budget ends the search. Any other fault is raised."""
     state = _Search(job, ask)
     try:
@@ -69,7 +68,7 @@ class _Search:
 
     propose_new_texts: ProposalFn | None = None
 
-    def __init__(self, job: SearchJob, ask: Ask) -> None:
+    def __init__(self, job: Terms, ask: Ask) -> None:
         self._job, self.start = job, job.start or job.baseline
         self._scores = Scoreboard(job.harness, ask, job.rollouts, job.tokens)
         for case in job.train:

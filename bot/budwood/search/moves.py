@@ -10,8 +10,8 @@ from budwood.cases.model import Case
 from budwood.cases.target import Target
 from budwood.gates.text import SizeLimits
 from budwood.models.calls import Ask
-from budwood.search.job import Move
 from budwood.search.scoreboard import Attempted
+from budwood.search.terms import Move
 
 Offered = dict[Move, Callable[[], Version]]
 

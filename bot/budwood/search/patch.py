@@ -11,7 +11,7 @@ from budwood.artifacts.indents import indented_to_fit
 from budwood.artifacts.markdown import sections
 from budwood.artifacts.model import Version
 from budwood.artifacts.skill import body_start
-from budwood.search.job import Drop
+from budwood.search.terms import Drop
 
 T = TypeVar("T")
 MAX_EDITS = 12

@@ -13,12 +13,12 @@ from budwood.cases.model import Case
 from budwood.harnesses.rules import rules_of
 from budwood.models.calls import Ask
 from budwood.search.hunks import Hunk
-from budwood.search.job import EXAMPLE_MOVES, Drop, Move, SearchJob
 from budwood.search.moves import Offered, Position, moves_of
 from budwood.search.patch import Dropped
 from budwood.search.reflection import from_the_field
 from budwood.search.review import review
 from budwood.search.scoreboard import Attempted
+from budwood.search.terms import EXAMPLE_MOVES, Drop, Move, Terms
 
 _DIFFS_SHOWN = 3
 _WRITTEN_BY_A_MODEL = ("patch", "description")
@@ -44,7 +44,7 @@ _ADVICE = (
 
 
 class Proposer:
-    def __init__(self, job: SearchJob, start: Version, ask: Ask) -> None:
+    def __init__(self, job: Terms, start: Version, ask: Ask) -> None:
         self._job, self._start, self._ask = job, start, ask
         self._rules, self._editor = rules_of(start.kind), moves_of(start.kind)
         self.moves: dict[str, tuple[Move, ...]] = {start.hash: ()}

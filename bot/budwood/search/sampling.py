@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from budwood.artifacts.model import Version
 from budwood.cases.model import Case
 from budwood.search.examples import not_given_away
-from budwood.search.job import LEAST_VALIDATION_CASES, MINIBATCH_CASES, SearchJob
 from budwood.search.moves import moves_of
 from budwood.search.scoreboard import Attempted, Scoreboard
+from budwood.search.terms import LEAST_VALIDATION_CASES, MINIBATCH_CASES, Terms
 
 _PASSES_SHOWN = 3
 _REPORTED = {"issue": 0, "trace": 1}
@@ -17,7 +17,7 @@ _REPORTED = {"issue": 0, "trace": 1}
 
 
 class Course:
-    def __init__(self, job: SearchJob, start: Version, scores: Scoreboard) -> None:
+    def __init__(self, job: Terms, start: Version, scores: Scoreboard) -> None:
         self._job, self._start, self._scores, self._moves = job, start, scores, moves_of(start.kind)
         self._shuffler = random.Random(job.seed)
         shuffled = self._shuffler.sample(job.train, len(job.train))

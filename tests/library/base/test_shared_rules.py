@@ -8,7 +8,7 @@ from budwood.base.markdown import plain
 from budwood.base.words import words_of
 from budwood.gates.memory import check_screening
 from budwood.kinds.prompt.sections import sections_of
-from budwood.search.job import check_spelling
+from budwood.search.terms import check_spelling
 
 PROTECTED = ["Voice", "Tone", "Role", "Your name", "Core truths", "Our values", "Relationships", "About you", "Vibe"]
 EDITABLE = ["Tools", "Return values", "Role of the cache", "Invoices"]

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from budwood.artifacts.markdown import split_lines
 from budwood.artifacts.model import Version
 from budwood.artifacts.skill import parse_skill
+from budwood.kinds.skill.description import with_description
 from budwood.kinds.skill.rules import RULES
-from budwood.search.description import with_description
 from budwood.search.hunks import as_diff, hunks_of, with_hunks
 from budwood.search.patch import MAX_CHARACTERS, MAX_EDITS, Dropped, adding, apply_edits
 from budwood.search.reflection import Patch, patched

@@ -10,7 +10,7 @@ from budwood.artifacts.changes import change_id
 from budwood.cases.model import Case
 from budwood.models.budget import Reserve
 from budwood.models.calls import Halt, OutOfBudget
-from budwood.search.job import least_rollouts
+from budwood.search.terms import least_rollouts
 from support.asking import connect
 from support.edits import add, describe, patch
 from support.model import CutOff, Refusal

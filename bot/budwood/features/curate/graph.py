@@ -12,7 +12,7 @@ from budwood.base.words import terms, words_of
 from budwood.catalog.catalog import Catalog
 from budwood.catalog.entry import Entry
 from budwood.catalog.memory_files import TARGETS, MemoryFile, open_memory
-from budwood.catalog.places import category_of, skills_in
+from budwood.catalog.places import category_of
 from budwood.catalog.protection import protections
 from budwood.config.settings import Settings
 from budwood.features.curate.usage import Usage
@@ -51,7 +51,7 @@ class Graph(Value):
 
 
 def build_graph(catalog: Catalog, settings: Settings, sessions: Iterable[Session] = ()) -> Graph:
-    usage, marks, entries = Usage.of(catalog.tree, sessions), protections(catalog, settings), skills_in(catalog)
+    usage, marks, entries = Usage.of(catalog.tree, sessions), protections(catalog, settings), catalog.entries
     pinned = {path for path, mark in marks.items() if mark.kind == "pinned"}
     names = Counter(entry.artifact.name.casefold() for entry in entries)
     skills = {e.artifact.name if names[e.artifact.name.casefold()] == 1 else e.artifact.path: e for e in entries}

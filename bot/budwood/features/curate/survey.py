@@ -13,7 +13,6 @@ from budwood.base.words import terms
 from budwood.catalog.catalog import Catalog
 from budwood.catalog.entry import Entry
 from budwood.catalog.memory_files import TARGETS, open_memory
-from budwood.catalog.places import skills_in
 from budwood.catalog.protection import protections
 from budwood.config.settings import Settings, read_settings
 from budwood.features.curate.usage import Usage
@@ -87,7 +86,7 @@ def _free(catalog: Catalog, settings: Settings, usage: Usage, ledger: Ledger) ->
     waiting = [run for run in ledger.runs if run.branch and state_of(ledger, run) == "open"]
     closed = {*protections(catalog, settings), *(run.results[0].artifact.path for run in waiting)}
     closed.update(run.intent.archived for run in waiting if run.intent)
-    records = ((entry, usage.record(entry)) for entry in skills_in(catalog))
+    records = ((entry, usage.record(entry)) for entry in catalog.entries)
     return [
         entry
         for entry, record in records
@@ -100,7 +99,7 @@ def _is_needed(catalog: Catalog, entry: Entry, but: Entry | None = None) -> bool
     """Another skill sends agents to it, or one of Hermes's scheduled jobs names it."""
     name, tree = entry.artifact.name, catalog.tree
     jobs = (path for path in tree.paths if f"/{path}".endswith("/cron/jobs.json"))
-    others = (other for other in skills_in(catalog) if other is not entry and other is not but)
+    others = (other for other in catalog.entries if other is not entry and other is not but)
     return any(name.casefold() in other.mentions for other in others) or any(
         f'"{name}"'.encode() in tree.read(p) for p in jobs
     )
@@ -152,7 +151,7 @@ def _was_tried(repository: Repository, ledger: Ledger, base: str, plan: Plan) ->
 def _dead_references(catalog: Catalog, settings: Settings, deleted: set[str]) -> Iterator[DeadReference]:
     """A name counts if the repository once had that file, or if it is in a support folder that the skill has."""
     tree = catalog.tree
-    texts = [(path, text, e.folder) for e in skills_in(catalog) if e.version for path, text in e.version.files.items()]
+    texts = [(path, text, e.folder) for e in catalog.entries if e.version for path, text in e.version.files.items()]
     memories = (open_memory(tree, settings, target) for target in TARGETS)
     folders = {posixpath.dirname(path) for path in tree.paths}
     for path, text, folder in [*texts, *((file.path, file.memory.text, "") for file in memories)]:

@@ -4,7 +4,7 @@ from budwood.base.secrets.scan import mask_secrets
 from budwood.base.values import Value
 from budwood.base.words import one_line, terms
 from budwood.catalog.catalog import Catalog
-from budwood.catalog.places import root_of, skills_in, usual_root
+from budwood.catalog.places import root_of, usual_root
 from budwood.catalog.protection import protections
 from budwood.config.settings import Settings
 
@@ -20,7 +20,7 @@ class House(Value):
 def house_of(catalog: Catalog, settings: Settings, subject: str, characters: int) -> House:
     """Put first the skills that are nearest to the subject. The listing and the samples each get `characters`."""
     wanted = terms(subject)
-    skills = [entry for entry in skills_in(catalog) if entry.is_usable]
+    skills = [entry for entry in catalog.entries if entry.is_usable]
     skills.sort(key=lambda entry: -len(wanted & terms(f"{entry.artifact.name} {entry.description}")))
     lines = "".join(f"{entry.artifact.name}: {one_line(entry.description)}\n" for entry in skills)
 

@@ -13,7 +13,7 @@ from budwood.cases.splits import in_split, quoted_in
 from budwood.catalog.case_files import with_cases
 from budwood.catalog.catalog import Catalog
 from budwood.catalog.entry import Entry
-from budwood.catalog.places import root_of, skills_in, usual_root
+from budwood.catalog.places import root_of, usual_root
 from budwood.catalog.protection import protections, require_unpinned
 from budwood.features.learn.drafting import (
     HERMES_TOOLS,
@@ -100,7 +100,7 @@ class SkillLearner(Learner):
 
         written = self._ask(job, "writing the skill").skill
         assert written
-        names = {entry.artifact.name.casefold(): entry.artifact.name for entry in skills_in(catalog)}
+        names = {entry.artifact.name.casefold(): entry.artifact.name for entry in catalog.entries}
         if covering := names.get(written.covered_by.strip().casefold()) or names.get(_name_in(written).casefold()):
             self.covering = self._changeable(find_skill(catalog, covering))
             return self._patch(self.covering, None)

@@ -11,7 +11,7 @@ from budwood.base.errors import InputError
 from budwood.base.markdown import code, listed
 from budwood.catalog.catalog import Catalog
 from budwood.catalog.entry import Entry
-from budwood.catalog.places import ARCHIVE, USAGE_FILE, archived_folders, root_of, skills_in
+from budwood.catalog.places import ARCHIVE, USAGE_FILE, archived_folders, root_of
 from budwood.catalog.protection import protections, require_unpinned
 from budwood.config.settings import Settings
 from budwood.features.writes.operations import Shelving
@@ -49,7 +49,7 @@ def archive(draft: Draft, catalog: Catalog, settings: Settings, entry: Entry, no
         raise InputError(f"{code(entry.artifact.name)} is the whole repository, so it has no folder to archive.")
     if entry.artifact.path in draft.links:
         raise InputError(f"{code(entry.artifact.path)} is a link, which would break if it moved.", "Remove the link.")
-    if inner := [e.artifact.name for e in skills_in(catalog) if e.folder.startswith(f"{entry.folder}/")]:
+    if inner := [e.artifact.name for e in catalog.entries if e.folder.startswith(f"{entry.folder}/")]:
         raise InputError(f"{code(entry.folder)} also holds {listed(inner)}.", "Archive or move what it holds first.")
     to = posixpath.join(root_of(entry.folder), ARCHIVE, posixpath.basename(entry.folder))
     draft.move(entry.folder, f"{to}-{now:%Y%m%d%H%M%S}" if draft.under(to) else to)

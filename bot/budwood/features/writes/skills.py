@@ -11,7 +11,7 @@ from budwood.base.errors import InputError
 from budwood.base.markdown import code, listed
 from budwood.catalog.catalog import Catalog
 from budwood.catalog.entry import Entry
-from budwood.catalog.places import skills_in, usual_root
+from budwood.catalog.places import usual_root
 from budwood.config.settings import Settings
 from budwood.features.writes.operations import Operation, SkillOperation, required
 from budwood.features.writes.patching import patched
@@ -97,11 +97,11 @@ def _create(draft: Draft, catalog: Catalog, operation: SkillOperation, home: str
             raise InputError(f"{code(word)} is not a valid name.", "Use up to 64 of `a-z`, `0-9`, `.`, `_` and `-`.")
     root = posixpath.join(home, "skills") if home else usual_root(catalog)
     folder = posixpath.join(root, operation.category or "", name)
-    others = [e for e in skills_in(catalog) if e.artifact.name.casefold() == name and e.folder.startswith(home)]
+    others = [e for e in catalog.entries if e.artifact.name.casefold() == name and e.folder.startswith(home)]
     if others or draft.under(folder):
         where = others[0].artifact.path if others else folder
         raise InputError(f"{code(name)} already exists, at {code(where)}.", "Use `patch` to change it.")
-    if outer := next((e for e in skills_in(catalog) if e.folder and folder.startswith(f"{e.folder}/")), None):
+    if outer := next((e for e in catalog.entries if e.folder and folder.startswith(f"{e.folder}/")), None):
         raise InputError(f"{code(folder)} is inside the skill {code(outer.artifact.name)}.", "Give another category.")
     if (given := parse_skill(content).name) != name:
         raise InputError(

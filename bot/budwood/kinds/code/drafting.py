@@ -11,7 +11,7 @@ from budwood.base.values import digest
 from budwood.cases.model import Case, Origin
 from budwood.kinds.code.interface import definitions
 from budwood.kinds.python_source import PythonSource, parse
-from budwood.search.job import check_spelling
+from budwood.search.terms import check_spelling
 
 _MAX_CHARACTERS = 20_000
 _NAME_CHARACTERS = 40

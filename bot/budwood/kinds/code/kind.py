@@ -37,7 +37,8 @@ from budwood.pipeline.trace_cases import Taught
 from budwood.reports.wording import Wording
 from budwood.repository.tree import read_text, real_path
 from budwood.sandbox.testing import check_tree_size
-from budwood.search.job import SearchJob, SearchResult
+from budwood.search.job import SearchJob
+from budwood.search.terms import SearchResult
 
 _BUILT_IN_ERROR = re.compile("|".join(name for name in dir(builtins) if name.endswith("Error")))
 

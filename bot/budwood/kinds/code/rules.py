@@ -18,9 +18,9 @@ from budwood.harnesses.rules import Rules
 from budwood.kinds.code.interface import interface_changes
 from budwood.kinds.code.safety import count_checks, removed_checks
 from budwood.search.asking import ask_for
-from budwood.search.job import check_spelling
 from budwood.search.moves import Moves, Offered, Position
 from budwood.search.patch import Dropped
+from budwood.search.terms import check_spelling
 
 _KNOWS_OF_TESTS = re.compile(
     r"\b(?:unittest|pytest|PYTEST_\w+|conftest|_getframe|currentframe|_exit|atexit|sys\.modules|__builtins__)\b"

@@ -13,9 +13,10 @@ from budwood.models.calls import OutOfBudget
 from budwood.pipeline.context import RunContext
 from budwood.sandbox.limits import Limit
 from budwood.sandbox.testing import CommandResult
-from budwood.search.job import Drop, SearchJob, SearchResult, Stop
+from budwood.search.job import SearchJob
 from budwood.search.proposer import Proposer
 from budwood.search.scoreboard import Attempted
+from budwood.search.terms import Drop, SearchResult, Stop
 
 _OUTPUT_CHARACTERS = 8000
 _BUDGETS: tuple[Stop, ...] = ("tokens", "dollars", "minutes")

@@ -14,10 +14,10 @@ from budwood.kinds.prompt.sections import Section, read_sections, sections_of, w
 from budwood.kinds.python_source import computed_in
 from budwood.kinds.spots import around, with_value
 from budwood.search.asking import ask_for
-from budwood.search.job import check_spelling
 from budwood.search.moves import Moves, Offered, Position
 from budwood.search.patch import Dropped
 from budwood.search.reflection import HOW_TO_EDIT, Patch, briefing, patched
+from budwood.search.terms import check_spelling
 
 _GROWTH = 0.2
 _SMALL_FIX_CHARACTERS = 400

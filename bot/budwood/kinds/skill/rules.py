@@ -12,12 +12,12 @@ from budwood.cases.model import Case
 from budwood.gates.finding import Finding
 from budwood.gates.text import SizeLimits, check_text
 from budwood.harnesses.rules import Rules
-from budwood.search.description import same_but_for_description, with_description
+from budwood.kinds.skill.description import same_but_for_description, with_description
+from budwood.kinds.skill.moves import redescribe, reflect
 from budwood.search.examples import known_examples, lacking_answers, with_examples, written_examples
-from budwood.search.job import check_spelling
 from budwood.search.moves import Moves, Offered, Position
 from budwood.search.patch import required
-from budwood.search.reflection import redescribe, reflect
+from budwood.search.terms import check_spelling
 
 _REFERENCE_NAME = re.compile(r"(?!skill\.md)[a-z0-9][a-z0-9_-]{0,60}\.md")
 

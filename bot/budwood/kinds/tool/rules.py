@@ -22,10 +22,10 @@ from budwood.kinds.tool.moves import (
     with_examples,
 )
 from budwood.models.calls import Tool
-from budwood.search.job import LEAST_VALIDATION_CASES, MINIBATCH_CASES, check_spelling
 from budwood.search.moves import Moves, Offered, Position
 from budwood.search.patch import required
 from budwood.search.scoreboard import Attempted
+from budwood.search.terms import LEAST_VALIDATION_CASES, MINIBATCH_CASES, check_spelling
 
 
 class ToolRules(Rules):
