@@ -29,6 +29,16 @@ def test_our_comment_is_found_on_a_later_page_and_not_mistaken_for_a_copy(world,
     assert len(world.said(issue)) == 2 and len(copy.history) == len(issue.comments[1].history) == 1
 
 
+def test_a_token_that_expires_between_pages_loses_and_repeats_nothing(world, issue, connect):
+    written = [issue.comment(f"Me too ({number}).", by="visitor").id for number in range(102)]
+    listed = connect().pages("/issues/1/comments")
+
+    first = next(listed)
+    world.github.advance(hours=2)
+
+    assert [comment["id"] for comment in (first, *listed)] == written
+
+
 def test_two_jobs_that_begin_the_same_comment_at_once_leave_one(world, issue, connect):
     slower = connect()
     rival = "Measuring.\n\n<!-- budwood:report -->"
