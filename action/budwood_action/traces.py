@@ -13,7 +13,7 @@ from budwood.base.errors import BudwoodError, InputError
 from budwood.base.markdown import code
 from budwood.base.values import Value, digest
 from budwood.features.dojo.schedule import last_day
-from budwood.traces.reading import read_paths
+from budwood.traces.reading import Reading, read_paths
 from budwood.traces.session import Session
 from budwood_handlers.flows.daily import Round, Watch
 from budwood_handlers.flows.studying import last_arrival
@@ -79,10 +79,13 @@ class LoadTraces(Task):
     def fail(self, context: Context, error: BudwoodError) -> None:
         self._note(f"**No traces were read.** {error.message}")
 
-    def _read(self, name: str, read: Callable[[], Iterable[Session]]) -> Iterator[Session]:
+    def _read(self, name: str, read: Callable[[], Reading]) -> Iterator[Session]:
         """One source that cannot be read does not cost the others."""
         try:
-            yield from read()
+            reading = read()
+            yield from reading
+            if reading.unread:
+                self._note(f"**Read only part of {name}.** {reading.unread}")
         except InputError as error:
             self._note(f"**Skipped {name}:** {code(error.message, 400)}")
 

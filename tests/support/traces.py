@@ -140,7 +140,84 @@ def _otel():
     return [{"resourceSpans": [{"scopeSpans": [{"spans": spans[::-1]}]}]}]
 
 
+def gemini_call(name, status, output, /, **arguments):
+    response = {"output" if status == "success" else "error": output}
+    result = [{"functionResponse": {"id": output, "name": name, "response": response}}]
+    return {"id": output, "name": name, "args": arguments, "status": status, "result": result}
+
+
+def gemini_chat(*said):
+    """Each of `said` is a type, the content and any calls."""
+    header = {"sessionId": "s1", "projectHash": "0" * 64, "startTime": ISO}
+    return [header] + [
+        {"id": f"m{number}", "timestamp": ISO, "type": kind, "content": content, "toolCalls": calls}
+        for number, (kind, content, *calls) in enumerate(said)
+    ]
+
+
+def _gemini():
+    calls = [
+        gemini_call("run_shell_command", "success", f"{result}\nExit Code: {code}", command=command)
+        for code, (command, result) in enumerate(RESULTS.items())
+    ]
+    return gemini_chat(("user", [{"text": REQUEST}]), ("gemini", REPLY, *calls), ("user", [{"text": CORRECTION}]))
+
+
+def copilot_log(*events, name="s1"):
+    return [
+        {"type": kind, "data": data, "id": f"{name}-e{number}", "timestamp": ISO}
+        for number, (kind, data) in enumerate([("session.start", {"sessionId": name}), *events])
+    ]
+
+
+def copilot_call(name, arguments, **outcome):
+    call_id = json.dumps([name, arguments])
+    return [
+        ("assistant.message", {"toolRequests": [{"toolCallId": call_id, "name": name, "arguments": arguments}]}),
+        ("tool.execution_start", {"toolCallId": call_id, "toolName": name, "arguments": arguments}),
+        ("tool.execution_complete", {"toolCallId": call_id, "success": "error" not in outcome, **outcome}),
+    ]
+
+
+def _copilot():
+    events = [("user.message", {"content": REQUEST})]
+    for code, (command, result) in enumerate(RESULTS.items()):
+        events += copilot_call(
+            "bash", {"command": command}, result={"content": f"{result}\n<exited with exit code {code}>"}
+        )
+    return copilot_log(*events, ("assistant.message", {"content": REPLY}), ("user.message", {"content": CORRECTION}))
+
+
+def opencode_call(tool, arguments, **state):
+    status = "error" if "error" in state else "completed"
+    state = {"status": status, "input": arguments, **state}
+    return {"type": "tool", "tool": tool, "callID": json.dumps([tool, arguments]), "state": state}
+
+
+def opencode_export(*said, name="s1", **info):
+    """Each of `said` is a role, or a message's own fields, and then its parts."""
+    messages = [
+        {
+            "info": {"time": {"created": TIME * 1000 + number}, **({"role": who} if isinstance(who, str) else who)},
+            "parts": [{"type": "text", "text": part} if isinstance(part, str) else part for part in parts],
+        }
+        for number, (who, *parts) in enumerate(said)
+    ]
+    return [{"info": {"id": name, **info}, "messages": messages}]
+
+
+def _opencode():
+    calls = [
+        opencode_call("bash", {"command": command}, output=result, metadata={"exit": code})
+        for code, (command, result) in enumerate(RESULTS.items())
+    ]
+    return opencode_export(("user", REQUEST), ("assistant", REPLY, *calls), ("user", CORRECTION))
+
+
 RECORDS = {
+    "copilot-cli": _copilot(),
+    "gemini-cli": _gemini(),
+    "opencode": _opencode(),
     "atif": _atif(),
     "claude-code": _claude_code(),
     "codex": _codex(),

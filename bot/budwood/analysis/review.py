@@ -59,7 +59,8 @@ class Review:
         self.uses: dict[str, Use] = {}
         self._session, self._refined = session, refinement.kinds
         self._skill = self._request = self._reply = ""
-        self._answered = self._blocked = False
+        # A fork goes on from work that is counted in the session that it copied.
+        self._answered, self._blocked = session.copied > 0, False
         self._failing: dict[str, list[Call]] = {}
         for index, step in enumerate(session.steps):
             if isinstance(step, Call):
@@ -110,7 +111,7 @@ class Review:
         if self._session.delegated:
             self._request = self._request or turn.text
             return
-        asked = asks_question(self._reply)
+        asked = turn.after == "question" or asks_question(self._reply)
         if self._answered and (
             kind := self._refined[key] if key in self._refined else correction_kind(turn.text, asked)
         ):

@@ -5,6 +5,7 @@ import hashlib
 import json
 import random
 import time
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import TypeVar
 
@@ -86,6 +87,12 @@ class Ledger:
             # The file's name still says what became of the proposal.
             return Event.model_validate({"run": run_id, "kind": kind, "time": run.time})
         return found
+
+    def texts_between(self, path: str, changes: Sequence[Event], tip: str) -> list[list[str]]:
+        """Give the latest texts that a file had before some changes, between each two of them, and up to `tip`."""
+        starts = [None, *(event.commit for event in changes)]
+        ends = [*(event.parent or f"{event.commit}^" for event in changes), tip]
+        return [self._repository.texts_of(path, *span, most=20) for span in zip(starts, ends, strict=True)]
 
     def require_event(self, run_id: str, kind: str) -> None:
         """Refuse work that needs the commit of an event whose file is damaged, unless the branch shows it."""

@@ -1,6 +1,7 @@
 """Reading a git repository: its refs, trees and history."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -124,6 +125,19 @@ class Reader:
     def last_commit(self, commit: str, paths: Collection[str]) -> str:
         """Give the commit that last changed any of some files, up to a commit that has them."""
         return str(self._repo.git.rev_list("-1", commit, "--", *paths, env=_LITERAL))
+
+    def texts_of(self, path: str, start: str | None, end: str, most: int) -> list[str]:
+        """Give what a file held at `start`, and after each of its last `most` changes from there up to `end`."""
+        first, last = start and self.find(start), self.find(end)
+        commits = [first] if first else []
+        if last:
+            span = f"{first}..{last}" if first else last
+            commits += self._repo.git.rev_list(f"-{most}", "--first-parent", span, "--", path, env=_LITERAL).split()
+        texts = []
+        for commit in commits:
+            with suppress(KeyError):
+                texts.append((self._repo.commit(commit).tree / path).data_stream.read().decode(errors="replace"))
+        return texts
 
     def deleted_paths(self, commit: str) -> set[str]:
         """Give the files that were deleted or moved at any time up to a commit."""

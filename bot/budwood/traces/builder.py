@@ -1,121 +1,175 @@
 """Builds a session from messages, calls and results in the order that a reader meets them."""
 
-import re
 from collections import Counter
 from typing import Any
 
 from budwood.base.values import digest
-from budwood.traces.outcomes import judge, leading_object
-from budwood.traces.session import Call, Session, SkillUse, Step, Turn, session_id
+from budwood.traces import speech
+from budwood.traces.outcomes import judge, leading_object, message_of
+from budwood.traces.records import Skipped
+from budwood.traces.session import Call, Occasion, Session, SkillUse, Status, Step, Turn, session_id
+from budwood.traces.skills import SKILL_MESSAGE, SKILL_TOOLS, note_text, short_name, skill_called
+from budwood.traces.stopping import occasion_of
 from budwood.traces.text import clip, text_of
 
 TURN_CHARACTERS = 20_000
 CALL_CHARACTERS = 4_000
 NAME_CHARACTERS = 200
 
-_INJECTED = re.compile(
-    r"<(?:environment_context|user_instructions|turn_aborted|user_shell_command|subagent_notification|local-command-"
-    r"|task-notification|bash-(?:input|stdout|stderr))|(?:# |\[)AGENTS\.md instructions|\[Request interrupted by user"
-    r"|\[(?:CONTEXT (?:COMPACTION|SUMMARY)|SYSTEM:|System:|System note:|IMPORTANT:|Your active task list)"
-)
-_ASIDE = re.compile(r"<(system-reminder|ide_opened_file|ide_selection|think)>.*?(?:</\1>|\Z)", re.DOTALL)
-_HERMES_SKILL = re.compile(r'\[(?:IMPORTANT|SYSTEM): The user has invoked the "([^"\n]{1,200})" skill')
 _HERMES_INSTRUCTION = "alongside the skill invocation:"
-_CODEX_SKILL = re.compile(r"<skill>\s*<name>([^<\n]{1,200})</name>")
-_SAID_ON_DECLINING = re.compile(r"the user said:\s*(.+)", re.DOTALL)
-_SKILL_TOOLS = frozenset({"skill_view", "Skill", "skill", "activate_skill", "load_skill"})
-_READ_TOOLS = frozenset({"Read", "read_file", "read", "view"})
-_SKILL_FILE = re.compile(r"[/\\]([\w.-]{1,100})[/\\]{1,2}SKILL\.md")
-_PRINTS_SKILL_FILE = re.compile(r"\b(?:cat|sed -n|head|nl|bat|Get-Content) [^|;&>]{0,300}?" + _SKILL_FILE.pattern)
 
 
 class Builder:
-    """Methods take values as the file has them, and the session that comes out is always valid."""
+    """Methods take values as the file has them, and the session that comes out is always valid.
 
-    def __init__(self) -> None:
+    Each step that is added takes the `mark` that is set at the time.
+    """
+
+    def __init__(self, skipped: Skipped) -> None:
         self.steps: list[Step] = []
         self.model: Any = ""
         self.directory: Any = ""
-        self.delegated = False
+        self.delegated = self.forked = False
+        self.mark = 0
+        self._skipped = skipped
+        self._after: Occasion = ""
         self._waiting: dict[Any, Call] = {}
         self._loading: dict[int, str] = {}
-        self._first_call_id = ""
+        self._skill: SkillUse | None = None
+        self._first_call_id: Any = ""
         self._last_result_at = 0.0
 
     def user(self, content: Any, at: float | None) -> None:
-        text = text_of(content).strip()
-        if "<" in text:
-            text = _ASIDE.sub("", text).strip()
-        if text.startswith(("<", "[", "#")):
-            if skill := _HERMES_SKILL.match(text) or _CODEX_SKILL.match(text):
-                self.user(text.rpartition(_HERMES_INSTRUCTION)[2] if _HERMES_INSTRUCTION in text else "", at)
-                self.skill(skill[1], at)
-                return
-            if _INJECTED.match(text):
-                return
+        """Add what the user wrote of a message in their role. Its parts can be the program's or theirs."""
+        if isinstance(content, list):
+            parts = (part if isinstance(part, str) else text_of([part]) for part in content)
+            text = "\n".join(filter(None, [self._typed(part, at) for part in parts]))
+        else:
+            text = self._typed(text_of(content), at)
         if text:
-            self.steps.append(Turn("user", clip(text, TURN_CHARACTERS), at))
+            self._add_user(text, at)
+
+    def _typed(self, text: str, at: float | None) -> str:
+        text = text.strip()
+        if text.startswith(("<", "[")):
+            if skill := SKILL_MESSAGE.match(text):
+                loaded, found, instruction = text.rpartition(_HERMES_INSTRUCTION)
+                self.user(instruction.partition("\n\n[Runtime note:")[0] if found else "", at)
+                self.skill(skill[1] or skill[2], at, loaded or text)
+                return ""
+            if speech.is_interruption(text):
+                self.interrupt()
+        return speech.typed(text)
+
+    def _add_user(self, text: str, at: float | None) -> None:
+        self.steps.append(Turn("user", clip(text, TURN_CHARACTERS), at, self._after, self.mark))
+        self._after, self._skill = "", None
+
+    def interrupt(self) -> None:
+        """Note that the user stopped the agent. Declining a call stops it too, and says more."""
+        self._after = self._after or "interrupted"
 
     def assistant(self, content: Any, at: float | None) -> None:
-        text = text_of(content)
-        if text := (_ASIDE.sub("", text) if "<" in text else text).strip():
-            self.steps.append(Turn("assistant", clip(text, TURN_CHARACTERS), at))
+        if text := speech.replied(text_of(content)):
+            self.steps.append(Turn("assistant", clip(text, TURN_CHARACTERS), at, "", self.mark))
 
-    def skill(self, name: str, at: float | None) -> None:
-        self.steps.append(SkillUse(clip(name, NAME_CHARACTERS), at))
+    def skill(self, name: str, at: float | None, text: str = "") -> None:
+        """Add a load. Where a call and a message both tell of it, the one that has the text completes the other."""
+        name, use = short_name(name), self._skill
+        if use is None or use.name != name or (use.lines and "\n" in text):
+            use = self._skill = SkillUse(name, at, mark=self.mark)
+            self.steps.append(use)
+        note_text(use, text)
+
+    def skill_text(self, text: str) -> None:
+        """Give the text of the skill that has just loaded."""
+        if self._skill and not self._skill.lines:
+            note_text(self._skill, text)
 
     def call(self, call_id: Any, tool: Any, arguments: Any, at: float | None) -> Call:
         """Add a call. Ids can repeat, so a result goes to the latest call with its id."""
         if not isinstance(tool, str):
             raise TypeError("a tool's name is text")
         text = arguments if isinstance(arguments, str) else text_of(arguments)
-        call = Call(
-            tool if len(tool) <= NAME_CHARACTERS else clip(tool, NAME_CHARACTERS),
-            text if len(text) <= CALL_CHARACTERS else clip(text, CALL_CHARACTERS),
-            at,
-        )
+        if len(text) > CALL_CHARACTERS:
+            text = clip(text, CALL_CHARACTERS)
+        if len(tool) > NAME_CHARACTERS:
+            tool = clip(tool, NAME_CHARACTERS)
+        call = Call(tool, text, at, "unknown", "", "", self.mark)
         self._waiting[call_id or id(call)] = call
         self._first_call_id = self._first_call_id or str(call_id)
+        self._after, self._skill = "", None
         self.steps.append(call)
-        if (tool in _SKILL_TOOLS or "SKILL.md" in text) and (skill := _skill_loaded(tool, text)):
+        if (tool in SKILL_TOOLS or "SKILL.md" in text) and (skill := skill_called(tool, text)):
             self._loading[id(call)] = skill
         return call
 
+    def is_waiting(self, call_id: Any) -> bool:
+        return call_id in self._waiting
+
     def result(
-        self, call_id: Any, content: Any, at: float | None, failed: bool | None = None, tool: Any = None
+        self,
+        call_id: Any,
+        content: Any,
+        at: float | None,
+        failed: bool | None = None,
+        tool: Any = None,
+        stopped: Status | None = None,
     ) -> None:
-        """Join a result to its call, or with no id to the oldest one waiting. One that names a tool can stand alone."""
+        """Join a result to its call, or with no id to the oldest one waiting. One that names a tool can stand alone.
+
+        `failed` and `stopped` are what the format's own fields say, where it has them.
+        """
         call = self._waiting.pop(call_id or next(iter(self._waiting), None), None)
-        if call is None:
-            if not tool:
-                return
-            if id(oldest := next(iter(self._waiting.values()), None)) not in self._waiting:
-                oldest = self.call(None, tool, "", at)
-            call = self._waiting.pop(id(oldest))
+        if call is None and (call := self._by_position(tool, at)) is None:
+            self._skipped.count += 1
+            return
         text = content if isinstance(content, str) else text_of(content)
-        call.status, error = judge(text, failed)
+        call.status, error = (stopped, "") if stopped else judge(text, failed)
         call.result = text if len(text) <= CALL_CHARACTERS else clip(text, CALL_CHARACTERS)
         if at:
             self._last_result_at = at
-        if call.status == "failed":
-            # The lenient parser lets half of a surrogate pair through, and that cannot be stored.
-            call.error = error.encode(errors="replace").decode()
+        if call.status == "ok":
+            if self._loading and (skill := self._loading.pop(id(call), None)):
+                self.skill(skill, at or call.at, text)
+            elif call.tool in speech.QUESTION_TOOLS and (answers := speech.answers_in(call.result)):
+                self._after = "question"
+                self._add_user(_storable(answers), at)
+        elif call.status == "failed":
+            call.error = _storable(error)
         elif call.status == "rejected":
-            if said := _SAID_ON_DECLINING.search(text):
-                self.user(said[1], at)
-        elif self._loading and (skill := self._loading.pop(id(call), None)):
-            self.skill(skill, at or call.at)
+            self._add_refusal(_storable(message_of(text, leading_object(text))), at)
+        if text.endswith(speech.STEERING_ENDS):
+            self.user(speech.said_during(text), at)
+
+    def _by_position(self, tool: Any, at: float | None) -> Call | None:
+        if not tool:
+            return None
+        if id(oldest := next(iter(self._waiting.values()), None)) not in self._waiting:
+            oldest = self.call(None, tool, "", at)
+        return self._waiting.pop(id(oldest))
+
+    def _add_refusal(self, message: str, at: float | None) -> None:
+        said, last = speech.typed(speech.said_on_declining(message).strip()), self.steps[-1]
+        # Each of the calls that were sent together gets the same refusal.
+        if isinstance(last, Turn) and last.after == "declined" and said in ("", last.text):
+            return
+        if self._after != "declined":
+            self._after = "declined" if said else occasion_of(message)
+        if said:
+            self._add_user(said, at)
 
     def forget_waiting(self) -> None:
         """Give up on calls with no result so far, where results are matched by position."""
         self._waiting.clear()
 
-    def finish(self, family: str, source_id: Any, started_at: float | None = None) -> Session:
+    def finish(self, family: str, source_id: Any, started_at: float | None = None, part: str = "") -> Session:
+        """`part` tells apart the files of an agent that goes on in a new one under the same id."""
         times = [step.at for step in self.steps if step.at]
         times += [at for at in (started_at, self._last_result_at) if at]
         source_id = text_of(source_id)
         return Session(
-            session_id(family, source_id),
+            session_id(family, f"{source_id}/{part}" if part else source_id),
             self.steps,
             clip(source_id, NAME_CHARACTERS),
             min(times, default=None),
@@ -123,6 +177,7 @@ class Builder:
             clip(text_of(self.model), NAME_CHARACTERS),
             clip(text_of(self.directory), CALL_CHARACTERS),
             self.delegated,
+            self.forked,
         )
 
     def finish_unnamed(self, openings: Counter[str], started_at: float | None = None) -> Session:
@@ -143,13 +198,6 @@ class Builder:
         return session
 
 
-def _skill_loaded(tool: str, arguments: str) -> str:
-    if tool in _SKILL_TOOLS:
-        fields = leading_object(arguments) or {}
-        name = fields.get("skill") or fields.get("name") or fields.get("command")
-        # A category or a plugin can come before the name.
-        return re.split("[/:]", name)[-1].encode(errors="replace").decode() if isinstance(name, str) else ""
-    if tool.lower().endswith(("patch", "write", "edit", "write_file", "skill_manage")):
-        return ""
-    found = (_SKILL_FILE if tool in _READ_TOOLS else _PRINTS_SKILL_FILE).search(arguments[:CALL_CHARACTERS])
-    return found[1] if found else ""
+def _storable(text: str) -> str:
+    """The lenient parser lets half of a surrogate pair through, and that cannot be stored."""
+    return text.encode(errors="replace").decode()

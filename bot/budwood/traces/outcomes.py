@@ -7,15 +7,11 @@ from typing import Any
 from pydantic_core import from_json
 
 from budwood.traces.session import Status
+from budwood.traces.stopping import stopped_status
 from budwood.traces.text import clip, text_of
 
 ERROR_CHARACTERS = 400
 
-_DECLINED = re.compile(
-    r"(?:Error: )?(?:The user doesn't want to (?:proceed|take this action)|BLOCKED: (?:User denied|\w+ denied by user)"
-    r"|\[Request interrupted by user|User (?:rejected|denied|declined)"
-    r"|(?:[\w ]{1,30} failed: [^\n]{0,200}|(?:exec command|patch) )?(?:rejected|aborted) by user)"
-)
 _EXIT_CODE = re.compile(r"^(?:process exited with code|exit[ _]code:?|return ?code:) (-?\d{1,10})\b", re.I | re.M)
 _FAILURE_OPENING = re.compile(
     r"\s{0,20}(?:<tool_(?:use_)?error>|(?:error|fatal|exception|blocked)(?::| executing| calling)|\[error\]"
@@ -28,7 +24,8 @@ _TELLING = re.compile(
     r"|refused|timed out|unauthori|not installed|not set|doesn't exist"
 )
 _FRAMING = re.compile(
-    r"(?:Exit code|Process exited|Chunk ID|Wall time|Original token count|Output:|Traceback \(|\[error\] tool reported)"
+    r"Exit [cC]ode|Process (?:exited|Group)|Chunk ID|Wall time|Original token count|Output:(?! \w)|Traceback \("
+    r"|</?untrusted_context>|\[error\] tool reported"
 )
 _MARKUP = re.compile(r"</?tool_(?:use_)?error>|\x1b\[[0-9;]{0,20}m")
 _TRUE_ON_FAILURE = frozenset({"exit_code", "exitCode", "returncode", "return_code", "error", "is_error", "isError"})
@@ -41,12 +38,22 @@ def judge(result: str, failed: bool | None = None) -> tuple[Status, str]:
     if failed is False:
         return "ok", ""
     fields = leading_object(result)
+    if fields and fields.get("status") in ("cancelled", "interrupted") and fields.get("error"):
+        return "rejected" if fields["status"] == "interrupted" else "cancelled", ""
     if failed is None:
         failed = _failed_by_wording(result) if fields is None else _failed_by_fields(fields)
     if not failed:
         return "ok", ""
-    message = result if fields is None else _message(fields) or result
-    return ("rejected", "") if _DECLINED.match(message) else ("failed", _reason(message))
+    message = message_of(result, fields)
+    # Hermes adds this to whatever the command had printed.
+    if fields and "[Command interrupted" in message[-80:]:
+        return "rejected", ""
+    stopped = stopped_status(message)
+    return (stopped, "") if stopped else ("failed", _reason(message))
+
+
+def message_of(result: str, fields: dict[str, Any] | None) -> str:
+    return result if fields is None else _message(fields) or result
 
 
 def leading_object(text: str) -> dict[str, Any] | None:
@@ -87,7 +94,7 @@ def _failed_by_wording(result: str) -> bool:
     header, found, _ = result[:400].partition("\nOutput:")
     if code := _EXIT_CODE.search(header) if found else _EXIT_CODE.match(header) or _closing_exit_code(result):
         return int(code[1]) != 0
-    return bool(_FAILURE_OPENING.match(header) or _DECLINED.match(header))
+    return bool(_FAILURE_OPENING.match(header) or stopped_status(result))
 
 
 def _closing_exit_code(result: str) -> re.Match[str] | None:

@@ -111,7 +111,7 @@ def _redact_step(step: Step, redact: Callable[[str], str]) -> Step:
     if isinstance(step, Turn):
         return replace(step, text=redact(step.text))
     if isinstance(step, SkillUse):
-        return replace(step, name=redact(step.name))
+        return replace(step, name=redact(step.name), version=redact(step.version))
     return replace(
         step,
         tool=redact(step.tool),

@@ -14,26 +14,38 @@ from budwood.base.errors import describe_invalid
 from budwood.base.values import digest
 from budwood.traces.limits import UnreadableError
 from budwood.traces.records import parse_record
+from budwood.traces.stopping import occasion_of, stopped_status
 
-VERSION = 1
+VERSION = 2
 VERSION_KEY = "budwood_trace"
 LAST_TIME = 1e11
+MOST_SKILL_LINES = 2_000
 
 _GENERATED_ID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9]{8}_[0-9]{6}_[0-9a-f]{6,8}"
 _IS_GENERATED = re.compile(_GENERATED_ID).fullmatch
 
-Status = Literal["ok", "failed", "rejected", "unknown"]
+Status = Literal["ok", "failed", "rejected", "cancelled", "unknown"]
+"""The user declined or interrupted a `rejected` call. The agent's program dropped a `cancelled` one."""
+Occasion = Literal["", "declined", "interrupted", "question"]
+Mark = Annotated[int, Field(ge=0, lt=2**63)]
+"""The same in every copy of a step, in formats whose sessions copy one another's history. Otherwise it is 0."""
 Time = Annotated[float, Field(ge=0, le=LAST_TIME)] | None
 """Seconds since the epoch, where the source gives them."""
 
 
 @dataclass(slots=True)
 class Turn:
-    """What the user typed or the agent replied. Text that a harness injects is not a turn."""
+    """What the user typed or the agent replied. Text that the agent's program wrote is not a turn.
+
+    `after` says that the user wrote it on declining a call or a plan, after interrupting the agent, or in answer to a
+    tool that asks questions.
+    """
 
     role: Literal["user", "assistant"]
     text: str
     at: Time = None
+    after: Occasion = ""
+    mark: Mark = 0
     type: Literal["turn"] = "turn"
 
 
@@ -47,15 +59,22 @@ class Call:
     status: Status = "unknown"
     result: str = ""
     error: str = ""
+    mark: Mark = 0
     type: Literal["call"] = "call"
 
 
 @dataclass(slots=True)
 class SkillUse:
-    """A skill's text reached the agent."""
+    """A skill's text reached the agent.
+
+    Where the trace holds that text, `lines` has a checksum of each line, and `version` is from its front matter.
+    """
 
     name: str
     at: Time = None
+    lines: Annotated[tuple[Annotated[int, Field(ge=0, lt=2**32)], ...], Field(max_length=MOST_SKILL_LINES)] = ()
+    version: str = ""
+    mark: Mark = 0
     type: Literal["skill"] = "skill"
 
 
@@ -66,12 +85,11 @@ Step = Turn | Call | SkillUse
 class Session:
     """One conversation. `id` stays the same as it grows, and holds no text from the trace.
 
-    A `delegated` session is a sub-agent's: its user turns were written by another agent.
+    A `delegated` session is a sub-agent's: its user turns were written by another agent. A `forked` one says that it
+    began as a copy of another. `copied` is the length of the history that was left out because another session has it.
     """
 
-    id: Annotated[
-        str, Field(pattern=rf"^(?:hermes|claude-code|codex|atif|otel|chat):(?:{_GENERATED_ID}|[0-9a-f]{{20}})$")
-    ]
+    id: Annotated[str, Field(pattern=rf"^[a-z][a-z-]{{1,15}}:(?:{_GENERATED_ID}|[0-9a-f]{{20}})$")]
     steps: list[Annotated[Step, Field(discriminator="type")]] = field(default_factory=list)
     source_id: str = ""
     started_at: Time = None
@@ -79,6 +97,8 @@ class Session:
     model: str = ""
     directory: str = ""
     delegated: bool = False
+    forked: bool = False
+    copied: Annotated[int, Field(ge=0, le=10**8)] = 0
 
     @property
     def turns(self) -> list[Turn]:
@@ -95,7 +115,7 @@ class Session:
     @property
     def length(self) -> int:
         """Its steps and results. Of two copies, the longer is the later, whether or not they are redacted."""
-        return len(self.steps) + sum(call.status != "unknown" for call in self.calls)
+        return self.copied + len(self.steps) + sum(call.status != "unknown" for call in self.calls)
 
 
 _SESSION = TypeAdapter(Session)
@@ -127,4 +147,22 @@ def from_record(record: Any) -> Session:
         raise ValueError("no version")
     if version > VERSION:
         raise UnreadableError(f"This trace is in a form newer than version {VERSION}.", hint="Upgrade budwood.")
-    return _SESSION.validate_python(record)
+    session = _SESSION.validate_python(record)
+    if version < 2:
+        _upgrade(session)
+    return session
+
+
+def _upgrade(session: Session) -> None:
+    """Version 1 took some stopped calls for failures, and did not say what a user's turn followed."""
+    after: Occasion = ""
+    for step in session.steps:
+        if isinstance(step, Call):
+            if step.status == "failed" and (status := stopped_status(step.result)):
+                step.status, step.error = status, ""
+            if step.status == "rejected":
+                after = occasion_of(step.result)
+            elif step.status != "cancelled":
+                after = ""
+        elif isinstance(step, Turn) and step.role == "user":
+            step.after, after = after, ""

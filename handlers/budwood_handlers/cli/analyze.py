@@ -19,7 +19,7 @@ from budwood_handlers.cli.terminal import Json, notice, open_environment, show, 
 
 Paths = Annotated[
     list[Path] | None,
-    typer.Argument(metavar="[PATH]...", help="Trace files or folders. By default, Hermes', Claude Code's and Codex's."),
+    typer.Argument(metavar="[PATH]...", help="Trace files or folders. By default, those of each known agent."),
 ]
 Skills = Annotated[Path | None, typer.Option("--repo", metavar="DIR", help="The repository that contains the skills.")]
 Days = Annotated[float | None, typer.Option(metavar="N", help="Only the sessions active in the last N days.")]
@@ -50,7 +50,7 @@ def analyze_command(
         return
     can_fix = skills and any(each.action in ("patch", "evolve") for each in analysis.weaknesses)
     advice = "**Next:** to search for fixes, run `budwood dojo improve` on the same traces." if can_fix else ""
-    show(paragraphs(analysis_report(analysis, quote_traces=True), advice))
+    show(paragraphs(analysis_report(analysis, quote_traces=True), reading.unread, advice))
 
 
 def tell_what_was_left_out(reading: Reading) -> None:

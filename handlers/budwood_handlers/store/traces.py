@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 
 from budwood.base.values import Value
+from budwood.traces.copies import without_copied_history
 from budwood.traces.limits import TooLargeError
 from budwood.traces.redaction import redact_session
 from budwood.traces.session import Session, from_line, to_line
@@ -108,7 +109,14 @@ def add(
 
 
 def sessions(database: sa.Engine, repository_id: int, since: datetime | None = None) -> Iterator[Session]:
-    """Stream the sessions last active at or after `since`, oldest first. One with no date counts from its arrival."""
+    """Stream the sessions last active at or after `since`, oldest first. One with no date counts from its arrival.
+
+    A fork and its parent may have arrived apart, so the history that they share is left to one of them here.
+    """
+    return without_copied_history(_stored(database, repository_id, since))
+
+
+def _stored(database: sa.Engine, repository_id: int, since: datetime | None) -> Iterator[Session]:
     own = _traces.c.repository == repository_id
     order = (_traces.c.active, _traces.c.id)
     recent = sa.select(_traces.c.id).where(own, _traces.c.active >= (since.timestamp() if since else 0))

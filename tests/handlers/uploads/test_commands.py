@@ -38,7 +38,7 @@ def folder(tmp_path, monkeypatch):
     """Claude Code's folder, in a home of the test's own. The command runs in a folder above every session's."""
     monkeypatch.chdir("/")
     monkeypatch.setenv("HOME", str(tmp_path))
-    for name in ("HERMES_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+    for name in ("HERMES_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME", "XDG_DATA_HOME"):
         monkeypatch.delenv(name, raising=False)
     folder = tmp_path / ".claude" / "projects"
     folder.mkdir(parents=True)

@@ -45,19 +45,34 @@ def test_the_report_names_the_weak_skill_and_the_unused_one(tmp_path, repo):
 
     assert (result.exit_code, result.stderr) == (0, "Skipped 1 bad record.\n")
     assert "1. **Patch the skill:** `deploy` went wrong in 2 sessions, most often with a wrong path." in result.stdout
+    assert "Not read: 1 record." in result.stdout
     assert "Never used in these sessions: `translate`." in result.stdout
 
 
 def test_with_no_path_the_agents_own_folders_are_read(tmp_path, monkeypatch):
-    for variable in ("HERMES_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+    for variable in (
+        "HERMES_HOME",
+        "CLAUDE_CONFIG_DIR",
+        "CODEX_HOME",
+        "GEMINI_CLI_HOME",
+        "COPILOT_HOME",
+        "XDG_DATA_HOME",
+    ):
         monkeypatch.setenv(variable, str(tmp_path))
     assert "have left no traces here" in budwood().stderr
 
-    for path, name in [("state.db", "hermes-db"), ("projects/a.jsonl", "claude-code"), ("sessions/a.jsonl", "codex")]:
-        (tmp_path / path).parent.mkdir(exist_ok=True)
+    for path, name in [
+        ("state.db", "hermes-db"),
+        ("projects/a.jsonl", "claude-code"),
+        ("sessions/a.jsonl.zst", "codex"),
+        (".gemini/tmp/shop/chats/session-a.jsonl", "gemini-cli"),
+        ("session-state/a/events.jsonl", "copilot-cli"),
+        ("opencode/opencode.db", "opencode"),
+    ]:
+        (tmp_path / path).parent.mkdir(exist_ok=True, parents=True)
         (tmp_path / path).write_bytes(FILES[name])
 
-    assert json.loads(budwood("--json").stdout)["corrections"] == 3
+    assert json.loads(budwood("--json").stdout)["corrections"] == 6
     assert json.loads(budwood("--json", "--days", "0.001").stdout)["sessions"] == 0
 
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from budwood.analysis.analyze import analyze
 from budwood.base.errors import InputError
 from budwood.reports.analysis import analysis_report
+from budwood.traces.files import zstd
 from budwood.traces.limits import MIB, Limits, TooLargeError, UnknownFormatError, UnreadableError
 from budwood.traces.reading import read_bytes
 from budwood.traces.redaction import redact_session
@@ -65,6 +66,11 @@ def test_half_an_emoji_does_not_cost_its_record():
     assert session.turns[0].text == "cut \N{REPLACEMENT CHARACTER}"
 
 
+def test_damaged_zstandard_data_is_refused():
+    with pytest.raises(UnreadableError, match="The Zstandard data is damaged"):
+        list(read_bytes(zstd.compress(FILES["codex"])[:4] + b"\xff" * 40))
+
+
 def test_a_gzip_cut_short_gives_what_it_holds():
     reading = read_bytes(gzip.compress(FILES["codex"])[:-6])
 
@@ -76,6 +82,7 @@ def test_a_gzip_cut_short_gives_what_it_holds():
     [
         (FILES["codex"], Limits(file_bytes=100), "The file is over the limit of 100 bytes"),
         (gzip.compress(bytes(MIB)) * 20_000, Limits(expanded_bytes=MIB), "The expanded file is over"),
+        (zstd.compress(bytes(MIB)) * 20_000, Limits(expanded_bytes=MIB), "The expanded file is over"),
         (FILES["codex"], Limits(record_bytes=100), "Line 2 is over"),
         (b"[\n" + b'"a",\n' * 100 + b"1]", Limits(record_bytes=100), "The JSON document is over"),
         (FILES["codex"], Limits(records=3), "3 lines"),

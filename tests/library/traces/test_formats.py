@@ -5,6 +5,7 @@ from contextlib import closing
 
 import pytest
 
+from budwood.traces.files import zstd
 from budwood.traces.limits import UnreadableError
 from budwood.traces.reading import read_bytes, read_pasted, read_paths
 from budwood.traces.session import from_line, to_line
@@ -22,7 +23,7 @@ def said(session):
 
 
 @pytest.mark.parametrize("name", FILES)
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, zstd.compress])
 def test_every_format_is_known_by_its_content_and_tells_the_same_story(name, pack):
     reading = read_bytes(pack(FILES[name]))
     [session] = reading
@@ -181,7 +182,12 @@ def test_a_folder_gives_its_traces_and_follows_no_link(tmp_path):
     reading = read_paths([tmp_path / "in"])
 
     assert len(list(reading)) == 1
-    assert reading.ignored == [f"{tmp_path}/in/package.json: This is not a trace in a known format."]
+    assert reading.ignored == [
+        f"{tmp_path}/in/package.json: This is not a trace in a known format.",
+        f"{tmp_path}/in/link.json: It is a link.",
+        f"{tmp_path}/in/pipe.json: It is not named like a trace, or is not a file.",
+    ]
+    assert reading.unread == "Not read: 3 files."
 
 
 def test_a_trace_pasted_in_an_issue_is_found_among_other_blocks():
@@ -196,4 +202,4 @@ def test_a_stored_session_of_the_first_version_opens_and_a_later_one_asks_for_an
 
     assert said(from_line(line)) == ["Hi"]
     with pytest.raises(UnreadableError, match="Upgrade budwood"):
-        from_line(line.replace(":1,", ":2,"))
+        from_line(line.replace(":1,", ":3,"))

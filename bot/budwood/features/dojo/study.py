@@ -11,6 +11,7 @@ from budwood.analysis.before_after import FieldComparison, compare_around, visit
 from budwood.analysis.evidence import evidence_for
 from budwood.analysis.findings import Analysis, KnownSkill, Refinement, Weakness
 from budwood.analysis.lessons import MOST_LESSONS, Lessons
+from budwood.analysis.versions import DatedByVersion, Versions
 from budwood.artifacts.model import JOINER, Artifact
 from budwood.base.markdown import count
 from budwood.catalog.catalog import Catalog
@@ -18,6 +19,7 @@ from budwood.features.dojo.others import Others
 from budwood.ledger.past import Past
 from budwood.ledger.record import Event, Run
 from budwood.ledger.store import Ledger
+from budwood.repository.tree import CommitTree, real_path
 from budwood.traces.session import Session
 
 MOST_RUNS = 3
@@ -45,10 +47,23 @@ class Study:
     def __init__(
         self, sessions: Iterable[Session], catalog: Catalog, ledger: Ledger, days: float | None, refinement: Refinement
     ) -> None:
-        self.sessions, self.catalog, self.ledger, self.days = sessions, catalog, ledger, days
+        self._given, self.catalog, self.ledger, self.days = sessions, catalog, ledger, days
         self.refinement = refinement
         self._lessons: dict[str, Lessons] = {}
         self._rounds: dict[Artifact, list[Event]] = {}
+
+    @cached_property
+    def sessions(self) -> Iterable[Session]:
+        """A session that shows which text of a skill it loaded counts towards that text, whatever its date."""
+        skills = [entry.artifact for entry in self.catalog.entries if entry.artifact.kind == "skill"]
+        versions = {skill.name: self._versions_of(skill) for skill in skills if self._changes_to(skill)}
+        return DatedByVersion(self._given, versions) if versions else self._given
+
+    def _versions_of(self, skill: Artifact) -> Versions:
+        events, tree = self._changes_to(skill), self.catalog.tree
+        tip = tree.commit if isinstance(tree, CommitTree) else "HEAD"
+        texts = self.ledger.texts_between(real_path(tree, skill.path), events, tip)
+        return Versions([event.time.timestamp() for event in events], texts)
 
     @property
     def active(self) -> Iterable[Session]:

@@ -1,14 +1,18 @@
 """The Agent Trajectory Interchange Format."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from budwood.traces.builder import Builder
-from budwood.traces.records import Record, Skipped
+from budwood.traces.copies import mark_of
+from budwood.traces.records import Record, Skipped, decoded
 from budwood.traces.session import Session
 from budwood.traces.text import text_of, time_of
 
 NAME = "atif"
+
+_CONTINUED = re.compile(r"-cont-\d{1,6}$")
 
 
 def recognises(record: Record) -> bool:
@@ -19,15 +23,22 @@ def read(records: Iterable[Record], skipped: Skipped) -> Iterator[Session]:
     openings: Counter[str] = Counter()
     for record in records:
         with skipped:
-            builder = Builder()
+            builder = Builder(skipped)
             agent = record.get("agent")
             builder.model = agent.get("model_name") if isinstance(agent, dict) else ""
+            source_id, part = text_of(record.get("session_id")), ""
+            run = _CONTINUED.sub("", source_id)
             for step in record["steps"]:
                 with skipped:
+                    said = (step.get("timestamp"), step.get("message"), step.get("tool_calls"))
+                    # A continuation repeats earlier steps, and does not always say which.
+                    builder.mark = mark_of(NAME, run, said) if run else 0
+                    if step.get("is_copied_context") and run == source_id:
+                        part = str(builder.mark)
                     _add_step(builder, step)
+            builder.forked = bool(part) or run != source_id
             if builder.steps:
-                source_id = record.get("session_id")
-                yield builder.finish(NAME, source_id) if source_id else builder.finish_unnamed(openings)
+                yield builder.finish(NAME, source_id, part=part) if source_id else builder.finish_unnamed(openings)
 
 
 def _add_step(builder: Builder, step: Record) -> None:
@@ -42,7 +53,7 @@ def _add_step(builder: Builder, step: Record) -> None:
         builder.assistant(step.get("message"), at)
     elif step["source"] not in ("system", "user"):
         raise ValueError("unknown source")
-    calls = step.get("tool_calls") or []
+    calls = decoded(step.get("tool_calls")) or []
     builder.forget_waiting()
     for call in calls:
         builder.call(call.get("tool_call_id"), call["function_name"], call.get("arguments"), at)

@@ -1,39 +1,47 @@
 """Hermes message rows, which the database and its exports share."""
 
 from collections.abc import Iterator
+from itertools import dropwhile
 from operator import itemgetter
-from typing import Any
 
 from pydantic_core import from_json
 
 from budwood.traces.builder import Builder
+from budwood.traces.database import Row
 from budwood.traces.formats.openai_chat import add_calls
 from budwood.traces.records import MALFORMED, Record, Skipped
 from budwood.traces.session import LAST_TIME, Session
 from budwood.traces.text import text_of, time_of
 
 COLUMNS = ("session_id", "role", "content", "tool_calls", "tool_call_id", "tool_name", "timestamp", "active")
-Row = tuple[Any, ...]
+Identity = tuple[str, int]
 
 _STRUCTURED = "\0json:"
 _ACTIVE = itemgetter(COLUMNS.index("active"))
 
 
 class Conversations:
-    """Turns rows into sessions, leaving out the copies that compaction makes within a session or in the next."""
+    """Turns rows into sessions, leaving out the copies that compaction and branching make. Parents come first."""
 
     def __init__(self, skipped: Skipped) -> None:
         self._skipped = skipped
-        self._compacted: dict[Any, set[Any]] = {}
+        self._compacted: dict[str, set[Identity]] = {}
+        self._branched: dict[str, list[Identity]] = {}
 
     def session(self, header: Record, rows: list[Row]) -> Session:
-        builder = Builder()
+        builder = Builder(self._skipped)
         builder.model, builder.directory = header.get("model"), header.get("cwd")
         parent = text_of(header.get("parent_session_id"))
-        inherited = self._compacted.pop(parent, None)
-        builder.delegated = bool(parent) and inherited is None and not header.get("continues")
+        inherited, trunk = self._compacted.pop(parent, None), self._branched.get(parent)
         if header.get("end_reason") == "compression":
             self._compacted[text_of(header["id"])] = {_identity(row) for row in rows}
+        if header.get("end_reason") == "branched" or header.get("has_branch"):
+            self._branched[text_of(header["id"])] = [_identity(row) for row in rows]
+        if parent:
+            continues = inherited is not None or header.get("parent_end_reason") in ("compression", "branched")
+            own = _after_trunk(rows, trunk) if trunk else rows
+            builder.delegated = not (continues or is_branch(header) or len(own) < len(rows))
+            rows = own
         if inherited or 0 in map(_ACTIVE, rows):
             rows = list(_without_copies(rows, inherited or set()))
         for row in rows:
@@ -42,6 +50,16 @@ class Conversations:
             except MALFORMED:
                 self._skipped.count += 1
         return builder.finish("hermes", header["id"], time_of(header.get("started_at")))
+
+
+def is_branch(header: Record) -> bool:
+    return "_branched_from" in text_of(header.get("model_config"))
+
+
+def _after_trunk(rows: list[Row], trunk: list[Identity]) -> list[Row]:
+    """A branch opens with its parent's messages, in their order, though perhaps not with all of them."""
+    rest = iter(trunk)
+    return list(dropwhile(lambda row: _identity(row) in rest, rows))
 
 
 def _add_row(builder: Builder, row: Row) -> None:
@@ -56,20 +74,20 @@ def _add_row(builder: Builder, row: Row) -> None:
         if content:
             builder.assistant(content, at)
         if calls:
-            add_calls(builder, (from_json(calls) if isinstance(calls, str) else calls) or (), at)
+            add_calls(builder, calls, at)
     elif role == "user":
         builder.user(content, at)
     elif role not in ("system", "developer", "session_meta"):
         raise ValueError("unknown role")
 
 
-def _identity(row: Row) -> tuple[str, int]:
+def _identity(row: Row) -> Identity:
     # A copied result may have been shortened, so it is known by its call's id.
     _, role, content, calls, call_id, *_ = row
     return str(role), hash(str(call_id or calls or content))
 
 
-def _without_copies(rows: list[Row], inherited: set[Any]) -> Iterator[Row]:
+def _without_copies(rows: list[Row], inherited: set[Identity]) -> Iterator[Row]:
     retired = set(inherited)
     timed = set()
     for row in rows:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pydantic_core import from_json
 
 from budwood.traces.builder import Builder
-from budwood.traces.records import Record, Skipped
+from budwood.traces.records import Record, Skipped, decoded
 from budwood.traces.session import Session
 from budwood.traces.text import text_of, time_of
 
@@ -20,6 +20,8 @@ _THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
 
 def recognises(record: Record) -> bool:
     turns = record.get("conversations")
+    if isinstance(turns, str):
+        return turns.startswith("[") and '"from"' in turns
     return isinstance(turns, list) and any(isinstance(turn, dict) and "from" in turn for turn in turns)
 
 
@@ -27,9 +29,9 @@ def read(records: Iterable[Record], skipped: Skipped) -> Iterator[Session]:
     openings: Counter[str] = Counter()
     for record in records:
         with skipped:
-            builder = Builder()
+            builder = Builder(skipped)
             builder.model = record.get("model")
-            for turn in record["conversations"]:
+            for turn in decoded(record["conversations"]):
                 with skipped:
                     _add_turn(builder, turn["from"], text_of(turn["value"]), skipped)
             if builder.steps:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from budwood.traces.builder import Builder
-from budwood.traces.records import Record, Skipped
+from budwood.traces.records import Record, Skipped, decoded
 from budwood.traces.session import Session
 from budwood.traces.text import text_of, time_of
 
@@ -16,6 +16,8 @@ _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 
 def recognises(record: Record) -> bool:
     messages = record.get("messages")
+    if isinstance(messages, str):
+        return messages.startswith("[") and '"role"' in messages
     candidates = messages if isinstance(messages, list) else [record]
     return any(
         isinstance(each, dict) and each.get("role") in _ROLES and ("content" in each or "tool_calls" in each)
@@ -24,16 +26,16 @@ def recognises(record: Record) -> bool:
 
 
 def read(records: Iterable[Record], skipped: Skipped) -> Iterator[Session]:
-    loose = Builder()
+    loose = Builder(skipped)
     openings: Counter[str] = Counter()
     for record in records:
         with skipped:
             if "messages" not in record:
                 add_message(loose, record, time_of(record.get("timestamp")))
                 continue
-            builder = Builder()
+            builder = Builder(skipped)
             builder.model = record.get("model")
-            for message in record["messages"]:
+            for message in decoded(record["messages"]):
                 with skipped:
                     add_message(builder, message, time_of(message.get("timestamp")))
             if not builder.steps:
@@ -64,24 +66,37 @@ def add_message(builder: Builder, message: Record, at: float | None) -> None:
         builder.user(content, at)
     elif role == "assistant":
         builder.assistant(content, at)
-    add_calls(builder, message.get("tool_calls") or [], at)
+    add_calls(builder, message.get("tool_calls"), at)
     if message.get("function_call"):
-        add_calls(builder, [message["function_call"]], at)
+        add_calls(builder, message["function_call"], at)
 
 
-def add_calls(builder: Builder, calls: Iterable[Record], at: float | None) -> None:
-    for call in calls:
-        function = call.get("function") or call
-        builder.call(call.get("id"), function["name"], function.get("arguments"), at)
+def add_calls(builder: Builder, calls: Any, at: float | None) -> None:
+    """Add a list of calls, or one. A table's export may hold the list, a call or its function as JSON text."""
+    if not isinstance(calls, list):
+        calls = decoded(calls) or []
+    for call in [calls] if isinstance(calls, dict) else calls:
+        fields = call if isinstance(call, dict) else decoded(call)
+        function = fields.get("function") or fields
+        if not isinstance(function, dict):
+            function = decoded(function)
+        builder.call(fields.get("id"), function["name"], function.get("arguments"), at)
 
 
 def add_blocks(builder: Builder, role: str, blocks: list[Any], at: float | None) -> None:
     """Add a list of content blocks, which in Anthropic's dialect also carry calls and results."""
-    say = builder.user if role == "user" else builder.assistant
-    say("\n".join(filter(None, (each if isinstance(each, str) else text_of([each]) for each in blocks))), at)
+    said, tools = [], []
     for block in blocks:
-        kind = block.get("type") if isinstance(block, dict) else None
-        if kind == "tool_use":
+        if isinstance(block, dict) and block.get("type") in ("tool_use", "tool_result"):
+            tools.append(block)
+        else:
+            said.append(block if isinstance(block, str) else text_of([block]))
+    if said and role != "user":
+        builder.assistant("\n".join(filter(None, said)), at)
+    for block in tools:
+        if block["type"] == "tool_use":
             builder.call(block.get("id"), block["name"], block.get("input"), at)
-        elif kind == "tool_result":
+        else:
             builder.result(block.get("tool_use_id"), block.get("content"), at, bool(block.get("is_error")))
+    if said and role == "user":
+        builder.user(said, at)

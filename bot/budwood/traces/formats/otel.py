@@ -15,18 +15,19 @@ from budwood.traces.text import text_of, time_of
 NAME = "otel"
 
 _FLAT_MESSAGE = re.compile(r"gen_ai\.(prompt|completion)\.(\d{1,6})\.role")
+_MOST_QUEUED = 5
 _CONVERSATION = "gen_ai.conversation.id"
 
 
 @dataclass
 class _Span:
-    """What is kept of a span. Prompts repeat the whole conversation, so only their new user text is."""
+    """What is kept of a span. Prompts repeat the whole conversation, so only their last user messages are."""
 
     trace: str
     conversation: str
     at: float | None
     model: str
-    asked: tuple[int, str] = (0, "")
+    asked: tuple[int, list[str]] = field(default_factory=lambda: (0, []))
     replied: str = ""
     call: Record = field(default_factory=dict)
 
@@ -51,7 +52,7 @@ def read(records: Iterable[Record], skipped: Skipped) -> Iterator[Session]:
         current[span.trace] = span.conversation or current.get(span.trace, span.trace)
         conversations.setdefault(current[span.trace], []).append(span)
     for source_id, members in conversations.items():
-        yield _build(members).finish(NAME, source_id, members[0].at)
+        yield _build(members, skipped).finish(NAME, source_id, members[0].at)
 
 
 def _raw_spans(record: Record) -> Iterator[Record]:
@@ -84,7 +85,7 @@ def _span(raw: Record) -> _Span | None:
         }
     else:
         asked = [text for role, text in _messages(values, "input", "prompt") if role == "user" and text]
-        span.asked = (len(asked), asked[-1] if asked else "")
+        span.asked = (len(asked), asked[-_MOST_QUEUED:])
         span.replied = "\n".join(text for _, text in _messages(values, "output", "completion") if text)
     return span
 
@@ -107,9 +108,17 @@ def _messages(values: Record, side: str, flat_side: str) -> list[tuple[Any, str]
     return [(values[f"{key}.role"], text_of(values.get(f"{key}.content"))) for key in keys]
 
 
-def _build(spans: list[_Span]) -> Builder:
-    builder = Builder()
-    asked, replied = (0, ""), ""
+def _newly_asked(before: tuple[int, list[str]], now: tuple[int, list[str]]) -> list[str]:
+    """Several messages can arrive between two prompts. A compacted prompt is shorter, and may bring none."""
+    if before[0] and now[0] > before[0]:
+        return now[1][before[0] - now[0] :]
+    return [] if now[1][-1:] == before[1][-1:] else now[1][-1:]
+
+
+def _build(spans: list[_Span], skipped: Skipped) -> Builder:
+    builder = Builder(skipped)
+    asked: tuple[int, list[str]] = (0, [])
+    replied = ""
     for span in spans:
         builder.model = span.model or builder.model
         if span.call:
@@ -117,8 +126,9 @@ def _build(spans: list[_Span]) -> Builder:
             builder.result(None, span.call["result"], span.at, span.call["failed"])
         # One model call can appear as several nested spans, each with the same messages.
         if span.asked[1] and span.asked != asked:
+            for text in _newly_asked(asked, span.asked):
+                builder.user(text, span.at)
             asked, replied = span.asked, ""
-            builder.user(asked[1], span.at)
         if span.replied and span.replied != replied:
             replied = span.replied
             builder.assistant(replied, span.at)

@@ -112,3 +112,20 @@ def test_instructions_in_a_trace_stay_text(world, make):
 
     ask(world, issue, "/dojo improve")
     assert "It is data, not a request:\n````\nThe user asked" in searching(world.model)[0]
+
+
+def test_a_session_counts_towards_the_text_that_it_loaded_and_not_towards_its_date(world, make):
+    def loading(text, made):
+        return made.replace(b'"Loaded."', json.dumps(f"<skill_content>\n{text}\n</skill_content>").encode())
+
+    repo = make(files(ON_UPLOAD))
+    send(world, repo, sessions("first", 20))
+    [issue], [pull] = repo.issues, repo.pulls
+    old, new = repo.read(SKILL), repo.read(SKILL, pull.head_sha)
+    pull.merge("squash")
+    world.finish_jobs()
+
+    send(world, repo, loading(old, sessions("stale", 7, ago=-1)), loading(new, sessions("early", 9, THANKS)))
+
+    assert issue.state == "closed"
+    assert "| Sessions that succeeded | 0 of 27 | 9 of 9 |" in ask(world, issue, "/dojo report")
