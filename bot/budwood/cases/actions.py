@@ -213,7 +213,7 @@ def check_well_formed(assertion: Assertion) -> None:
         if not all(fault["type"] == "extra_forbidden" or fault["loc"][-1:] == ("type",) for fault in error.errors()):
             raise InputError(
                 f"Its {code(assertion.type)} assertion is not valid: {describe_invalid(error)}.",
-                "Correct its `value`; see docs/run-skills-as-agents.md.",
+                "Correct its `value`; see docs/guides/run-skills-as-agents.md.",
             ) from error
 
 

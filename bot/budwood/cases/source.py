@@ -71,7 +71,9 @@ class Source:
     def read_rows(self, rows: Any, read: Callable[["Source", Row], Iterable[Row]]) -> None:
         """Turn each row into the fields of any number of cases. A bad row is a problem of its own."""
         if not isinstance(rows, list):
-            raise InputError("There is no list of cases.", 'Write them as `{"evals": [...]}`; see docs/cases.md.')
+            raise InputError(
+                "There is no list of cases.", 'Write them as `{"evals": [...]}`; see docs/reference/case-formats.md.'
+            )
         characters = 0
         _within_limit(len(rows), characters)
         for number, row in enumerate(rows, 1):
@@ -85,7 +87,9 @@ class Source:
             except InputError as error:
                 self.report("error", f"Case {code(name, 80)}: {error}")
             except ValidationError as error:
-                self.report("error", f"Case {code(name, 80)}: {describe_invalid(error)}. See docs/cases.md.")
+                self.report(
+                    "error", f"Case {code(name, 80)}: {describe_invalid(error)}. See docs/reference/case-formats.md."
+                )
             _within_limit(len(self.cases), characters)
 
     def part(self, path: str) -> Any:
@@ -161,7 +165,7 @@ def read_document(tree: Tree, path: str) -> Any:
 def mapping(value: Any, what: str) -> Row:
     """Give a set of fields, with their names in lower case. Nothing at all is an empty one."""
     if value is not None and not isinstance(value, dict):
-        raise InputError(f"{what} must be a set of named fields.", "See docs/cases.md.")
+        raise InputError(f"{what} must be a set of named fields.", "See docs/reference/case-formats.md.")
     fields = {str(key).strip().lower(): item for key, item in (value or {}).items()}
     if len(fields) < len(value or {}):
         raise InputError(f"{what} has two keys that differ only in letter case or spacing.", "Keep one.")
@@ -175,7 +179,7 @@ def several(value: Any) -> list[Any]:
 
 def text(value: Any, what: str) -> str:
     if not isinstance(value, str | int | float) or not str(value).strip():
-        raise InputError(f"{what} is missing, or is not text.", "See docs/cases.md.")
+        raise InputError(f"{what} is missing, or is not text.", "See docs/reference/case-formats.md.")
     return str(value)
 
 

@@ -80,7 +80,9 @@ def _read(found: CaseFiles, source: Source) -> str | None:
         if dialect is None and not is_expected:
             return None
         if dialect is None and not source.path.lower().endswith(".json"):
-            source.report("warning", "It is in no format that budwood reads; docs/cases.md lists them.")
+            source.report(
+                "warning", "It is in no format that budwood reads; docs/reference/case-formats.md lists them."
+            )
         else:
             READERS[dialect or "skill-creator"](source, document)
     except InputError as error:

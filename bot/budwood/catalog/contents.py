@@ -131,7 +131,7 @@ class _Gathering:
             return None
         size, taken = self.found.tree.size(path), len(self.files) + len(self.assets) + len(self.shared)
         if taken > MAX_FILES or size > MAX_FILE_BYTES or self._bytes + size > MAX_TOTAL_BYTES:
-            self.unread[path] = "over the limits in docs/cases.md"
+            self.unread[path] = "over the limits in docs/reference/limits.md"
             return None
         text = self._text(path, is_reference)
         if text is not None:

@@ -79,4 +79,6 @@ def read_environment(kind: type[E], file: Path | None = None) -> E:
     except ValidationError as error:
         wrong = [fault for fault in error.errors() if fault["type"] != "default_factory_not_called"]
         faults = "; ".join(f"`BUDWOOD_{str(f['loc'][0]).upper()}`: {f['msg']}" for f in wrong)
-        raise InputError(f"{faults}.", "Set it in the environment; docs/settings.md lists the variables.") from None
+        raise InputError(
+            f"{faults}.", "Set it in the environment; docs/reference/settings.md lists the variables."
+        ) from None

@@ -34,7 +34,7 @@ def _setting(given: dict[str, Any], name: str, definitions: dict[str, Any], mean
             for key, value in schema["properties"].items()
         }
     elif name not in meanings:
-        raise LookupError(f"`{name}` has no row in docs/settings.md.")
+        raise LookupError(f"`{name}` has no row in docs/reference/settings.md.")
     return ({"description": meanings[name]} if name in meanings else {}) | schema
 
 

@@ -205,4 +205,4 @@ def read_settings(tree: Tree) -> Settings:
         cause = fault.get("ctx", {}).get("error")
         line = line_in_yaml(text, [*fault["loc"], cause.name] if isinstance(cause, _Blame) else fault["loc"])
         message = f"{code(path)}: {f'Line {line}: ' if line else ''}{describe_invalid(error)}."
-        raise InputError(message, "Correct the setting; docs/settings.md lists them all.", line) from error
+        raise InputError(message, "Correct the setting; docs/reference/settings.md lists them all.", line) from error

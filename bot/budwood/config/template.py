@@ -1,7 +1,7 @@
 """The settings file that a repository starts with. Every setting in it is commented out."""
 
 SETTINGS_FILE = """\
-# budwood's settings. All are optional, and docs/settings.md in budwood's source lists the rest.
+# budwood's settings. All are optional, and docs/reference/settings.md in budwood's source lists the rest.
 # To change one, take the "# " from the start of its lines. `budwood check` finds mistakes.
 
 ## The most that may be spent. These can lower the limits of whoever runs budwood, and never raise them.

@@ -1,4 +1,4 @@
-"""The `command` harness: a team's own agent program, under the contract in docs/run-skills-as-agents.md."""
+"""The `command` harness: a team's own agent program, under the contract in docs/guides/run-skills-as-agents.md."""
 
 import json
 import time

@@ -202,7 +202,7 @@ def _why_unsound(context: RunContext, subject: Subject, evidence: Evidence) -> s
         return unsound.stopped_by
     name = code(unsound.artifact.name)
     if not unsound.unscored:
-        return f"{name} has no cases that can be run. Write some (docs/cases.md), or run `budwood cases`."
+        return f"{name} has no cases that can be run. Write some (docs/guides/write-cases.md), or run `budwood cases`."
     if unsound.cause == OVERFLOWED:
         is_chat = "chat" in map(context.harness.kind_for, subject.to_run)
         return str(overflow(context, unsound.artifact.name, subject.versions[0], is_chat))

@@ -40,7 +40,7 @@ def too_few_cases(held_out: int, training: int, alpha: float) -> UntestableError
     return UntestableError(
         f"It has {count(held_out, 'distinct held-out case')} and {training} to train on. "
         f"Showing a gain takes at least {cases_needed(alpha)} held out and 1 to train on.",
-        "Add cases (docs/cases.md).",
+        "Add cases (docs/guides/write-cases.md).",
     )
 
 

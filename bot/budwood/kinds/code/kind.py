@@ -87,7 +87,7 @@ class CodeKind(Kind):
         if command and not (result := run_tests(context, context.base)).passed:
             raise InputError(
                 f"{code(command)} {result.ending} before any change, so no fix could pass it.{result.last_words}",
-                "Make it pass. If it lacks a dependency, set `image` (docs/fix-tool-code.md).",
+                "Make it pass. If it lacks a dependency, set `image` (docs/guides/fix-tool-code.md).",
             )
 
     def gather(self, context: RunContext, entry: Entry, past: Past, request: EvolveRequest, keep: Keep) -> None:

@@ -32,7 +32,9 @@ def find_tools(catalog: Catalog, settings: Settings) -> list[Entry]:
             if read_tools(path, text):
                 folders[posixpath.dirname(path)][path] = text
             elif is_expected:
-                message = "It declares no tool in a form that budwood reads; docs/tools.md lists them."
+                message = (
+                    "It declares no tool in a form that budwood reads; docs/guides/tool-descriptions.md lists them."
+                )
                 catalog.report(Problem(path=path, level="warning", message=message))
             elif _NAMED_FOR_TOOLS.search(path):
                 catalog.pass_over(path, "named like a list of tools, and declares none in a form that budwood reads")

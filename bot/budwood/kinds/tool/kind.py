@@ -53,7 +53,7 @@ class ToolKind(Kind):
             place = f"{entry.folder}/evals/evals.json".lstrip("/")
             raise InputError(
                 f"{code(entry.artifact.name)} has no cases.",
-                f"Put requests, each with its `expected_tool`, in {code(place)} (docs/tools.md).",
+                f"Put requests, each with its `expected_tool`, in {code(place)} (docs/guides/tool-descriptions.md).",
             )
 
     def examine(
