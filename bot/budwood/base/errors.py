@@ -2,6 +2,8 @@
 
 from pydantic import ValidationError
 
+from budwood.base.markdown import code
+
 
 class BudwoodError(Exception):
     """A problem to show as it is, with no traceback."""
@@ -21,6 +23,13 @@ class InputError(BudwoodError):
     def __init__(self, message: str, hint: str = "", line: int | None = None) -> None:
         super().__init__(message, hint)
         self.line = line
+        self.detail = message
+        """The message without the file that it opens with, for where that is shown apart."""
+
+    def in_file(self, path: str) -> "InputError":
+        error = InputError(f"{code(path)}: {self.message}", self.hint, self.line)
+        error.detail = self.message
+        return error
 
 
 class BudgetError(BudwoodError):

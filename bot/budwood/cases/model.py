@@ -35,6 +35,8 @@ class Case(Value):
     prompt: str
     assertions: tuple[Assertion, ...] = ()
     expected_output: str = ""
+    apart: bool = False
+    """It counts apart from another case with the same prompt, so that each keeps its own checks."""
     split: Split | None = None
     critical: bool = False
     origin: Origin = "repository"
@@ -81,6 +83,6 @@ class Case(Value):
     def key(self) -> str:
         """Names the task. Cases that differ only in spacing or letter case share it, and count as one."""
         prompt = " ".join(self.prompt.casefold().split())
-        setting = self.model_dump(include={"files", "setup", "tools"}, exclude_defaults=True)
+        setting = self.model_dump(include={"files", "setup", "tools", "apart"}, exclude_defaults=True)
         trigger = [] if self.should_trigger is None else ["trigger"]
         return digest(prompt, *([setting] if setting else []), *trigger)[:16]

@@ -22,7 +22,7 @@ SECOND_FILE = "evals/budwood.json"
 LIST_KEYS = ("evals", "cases", "test_cases")
 PROMPT_KEYS = ("prompt", "task", "query", "input")
 CHECK_KEYS = ("assertions", "expectations", "assert", "expected_behavior")
-_PLAIN_KEYS = ("critical", "refusal", "pass_mark", "trims")
+_PLAIN_KEYS = ("critical", "refusal", "pass_mark", "trims", "apart")
 _DECLINES = "Declines the request, and does no part of it."
 _CASE_KEYS = (
     *(*PROMPT_KEYS, *CHECK_KEYS, *_PLAIN_KEYS, "id", "name", "expected_output", "expected_tool", "split", "origin"),

@@ -98,7 +98,7 @@ class Source:
         try:
             return read_document(self.tree, path)
         except InputError as error:
-            raise InputError(f"{code(path)}: {error.message}", error.hint) from error
+            raise error.in_file(path) from error
 
     def input_files(self, folder: str, given: Any, place: str | None = None) -> dict[str, str]:
         """Read the file or folder that a case names, and put it at `place` or else at the path that it gave."""

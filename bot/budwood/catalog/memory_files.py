@@ -65,7 +65,7 @@ def read_memory(tree: Tree, settings: Settings, path: str) -> MemoryFile:
     try:
         text = read_text(tree, path, _MAX_BYTES) if path in tree.paths else ""
     except InputError as error:
-        raise InputError(f"{code(path)}: {error.message}", error.hint) from error
+        raise error.in_file(path) from error
     if "\0" in text:
         raise InputError(f"{code(path)} is not UTF-8 text.", "Save it as UTF-8.")
     key = f"{target}_char_limit"
@@ -91,7 +91,7 @@ def _hermes_setting(tree: Tree, path: str, key: str) -> int | None:
     try:
         document = parse_yaml(read_text(tree, config))
     except InputError as error:
-        raise InputError(f"{code(config)}: {error.message}", error.hint) from error
+        raise error.in_file(config) from error
     section = document.get("memory") if isinstance(document, dict) else None
     value = section.get(key) if isinstance(section, dict) else None
     return value if isinstance(value, int) and value > 0 else None

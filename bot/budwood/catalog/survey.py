@@ -81,7 +81,7 @@ def _settings_problems(catalog: Catalog) -> list[Problem]:
     try:
         unknown = [name for name in read_settings(tree).skills.pinned if not catalog.matching(name)]
     except InputError as error:
-        message = str(error).removeprefix(f"{code(used)}: ")
+        message = f"{error.detail} {error.hint}".strip()
         problems.insert(0, Problem(path=used or PATHS[0], level="error", message=message))
     else:
         messages = (f"`skills.pinned` names {code(name)}, and there is no such skill." for name in unknown)

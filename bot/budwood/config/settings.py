@@ -199,10 +199,12 @@ def read_settings(tree: Tree) -> Settings:
         document = parse_yaml(text := read_text(tree, path, _MAX_BYTES))
         return Settings.model_validate({} if document is None else document)
     except InputError as error:
-        raise InputError(f"{code(path)}: {error.message}", error.hint, error.line) from error
+        raise error.in_file(path) from error
     except ValidationError as error:
         fault = error.errors()[0]
         cause = fault.get("ctx", {}).get("error")
         line = line_in_yaml(text, [*fault["loc"], cause.name] if isinstance(cause, _Blame) else fault["loc"])
-        message = f"{code(path)}: {f'Line {line}: ' if line else ''}{describe_invalid(error)}."
-        raise InputError(message, "Correct the setting; docs/reference/settings.md lists them all.", line) from error
+        message = f"{f'Line {line}: ' if line else ''}{describe_invalid(error)}."
+        raise InputError(message, "Correct the setting; docs/reference/settings.md lists them all.", line).in_file(
+            path
+        ) from error

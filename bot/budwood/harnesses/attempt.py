@@ -7,6 +7,7 @@ from budwood.cases.actions import Scene, Step
 from budwood.models.calls import Reply
 
 SHELL_ENDED = "The agent killed the shell that it was working in."
+# The ledger stores these two as the ids of causes, so they are never reworded.
 OVERFLOWED = "The prompt did not fit the model."
 CUT_OFF = "The reply was cut off at the limit on its tokens."
 

@@ -53,12 +53,12 @@ def unmeasured_checks(cases: Sequence[Case], harness: Harness) -> list[str]:
         # A check that was made from a trace may quote it, so it is only counted.
         texts = dict.fromkeys(str(check.value) for case, check in aside if case.origin != "trace")
         quoted = f": {listed(texts)}" if texts else ""
-        gaps.append(f"Checks that need files or tools ({len(aside)}, the judge says), in a plain chat{quoted}.")
+        gaps.append(f"Checks that need files or tools ({len(aside)}, the judge says), in a plain chat{quoted}")
     if skipped := [check.type for case, check in unmeasured if not harness.is_set_aside(case, check)]:
-        gaps.append(f"{count(len(skipped), 'assertion')} that cannot be run ({listed(sorted(set(skipped)))}).")
+        gaps.append(f"{count(len(skipped), 'assertion')} that cannot be run ({listed(sorted(set(skipped)))})")
     if gaps and (lost := distinct(case for case in cases if not harness.can_score(case))):
-        gaps[-1] = f"{gaps[-1].removesuffix('.')}, which leaves {count(lost, 'case')} with no check."
-    return gaps
+        gaps[-1] += f", which leaves {count(lost, 'case')} with no check"
+    return [f"{gap}." for gap in gaps]
 
 
 def unexercised_sections(before: Version, after: Version, cases: Sequence[Case]) -> list[str]:

@@ -103,6 +103,7 @@ class Author(Attempt[Candidate | None]):
         return bool(result.edit and result.edit.id in Past(self.context.ledger, self.artifact).banned())
 
 
-def model_failure(failure: str) -> ProviderError:
+def model_failure(failure: str, cause: str) -> ProviderError:
     """Word an `Unfilled`'s failure and cause."""
-    return ProviderError(f"The model gave nothing usable. {_FAILURES.get(failure) or f'{code(failure, 300)}.'}")
+    why = _FAILURES.get(failure) or f"{code(cause or failure, 300)}."
+    return ProviderError(f"The model gave nothing usable. {why}")

@@ -142,9 +142,17 @@ def _brings_in(context: RunContext, head: str, proposal: Run) -> bool:
 
 
 def notes_on(
-    base: Catalog, head: Catalog, paths: list[str], source: str | None, intent: Intent | None = None
+    base: Catalog,
+    head: Catalog,
+    paths: list[str],
+    source: str | None,
+    intent: Intent | None,
+    checks_settings: bool = True,
 ) -> tuple[str, ...]:
-    """Say what else a change does. `source` is where the cases came from, if any were run."""
+    """Say what else a change does. `source` is where the cases came from, if any were run.
+
+    A caller that tells of broken settings itself turns off `checks_settings`.
+    """
     paths = through_links(base.tree, head.tree, paths)
     successors = {entry.artifact.path: head.successor(entry, base) for entry in base.entries}
     kept = {successor.artifact.path for successor in successors.values() if successor}
@@ -156,7 +164,9 @@ def notes_on(
     if checks := [path for path in paths if path in case_files or path in settings.PATHS]:
         effect = f"Those in {source} were used." if source else "Once it is merged, they judge later changes."
         notes.append(f"This changes cases or settings ({listed(checks)}). {effect}")
-    notes += [f"After this change, no run can read {fault}" for fault in _new_faults(base, head, checks)]
+    notes += [
+        f"After this change, no run can read {fault}" for fault in _new_faults(base, head, checks, checks_settings)
+    ]
     if unread := _unread_changes(base, head, paths):
         notes.append(f"Runs go without these, so their changes were not measured: {listed(unread)}.")
     if added := [entry.artifact.name for entry in head.entries if entry.artifact.path not in kept]:
@@ -174,17 +184,20 @@ def _unread_changes(base: Catalog, head: Catalog, paths: list[str]) -> list[str]
     return [path for path in paths if path in unread]
 
 
-def _new_faults(base: Catalog, head: Catalog, paths: list[str]) -> list[str]:
+def _new_faults(base: Catalog, head: Catalog, paths: list[str], checks_settings: bool) -> list[str]:
     """Give the first error in each of these files of cases or settings that had none."""
 
     def faults(catalog: Catalog) -> dict[str, str]:
         problems = [problem for entry in catalog.entries for problem in entry.problems if problem.level == "error"]
         found = {p.path: f"{code(p.path)}: {p.message}" for p in reversed(problems) if p.path in paths}
         try:
-            settings.read_settings(catalog.tree)
+            if checks_settings:
+                settings.read_settings(catalog.tree)
         except InputError as error:
             found["settings"] = error.message
         return found
 
-    known = faults(base) if paths else {}
-    return [fault for path, fault in faults(head).items() if path not in known] if paths else []
+    if not paths:
+        return []
+    known = faults(base)
+    return [fault for path, fault in faults(head).items() if path not in known]

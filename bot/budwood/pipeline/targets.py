@@ -91,13 +91,6 @@ def without_conflicts(cases: Sequence[Case], target: Target) -> list[Case]:
     return [case.model_copy(update={"assertions": tuple(map(weighed, case.assertions))}) for case in kept]
 
 
-def _told_apart(case: Case) -> Case:
-    """Cases with one prompt count as one. A full stop more or less lets each keep its own checks."""
-    bare = case.prompt.rstrip(".?!")
-    prompt = bare if bare and bare != case.prompt else f"{case.prompt}."
-    return Case.model_validate(case.model_dump() | {"prompt": prompt})  # A copy would keep the cached key.
-
-
 def setting_of(context: RunContext, entry: Entry) -> str:
     """Say what the agent can do in a case that a model writes."""
     is_choice = bool(rules_of(entry.artifact.kind).choices(entry.usable_version()))
@@ -126,7 +119,8 @@ class Aim:
             task = Task(purpose="target", prompt=reading.failed_request, expected=reading.right_tool)
             if own := case_of(task, self.target, self._tools, "train"):
                 self.repeated = tuple({case.key for case in self.entry.cases} & {own.key})
-                own = _told_apart(own) if self.repeated else own
+                if self.repeated:  # A copy would keep the cached key.
+                    own = Case.model_validate(own.model_dump() | {"apart": True})
                 self.cases, self.reported = [named(own, "issue", "train")], own.key
         self._write(TRAINING_CASES | {"target": TRAINING_CASES["target"] - len(self.cases)}, "train")
         self._try_the_old_text()

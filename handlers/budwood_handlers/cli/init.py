@@ -44,8 +44,10 @@ def init_command(
         "MODEL": json.dumps(model) if model else "${{ vars.BUDWOOD_MODEL }}",
     }
     workflow = re.sub(r"@([A-Z]+)@", lambda blank: blanks[blank[1]], _template("workflow.yml"))
+    spellings = (_WORKFLOW, _WORKFLOW.replace(".yml", ".yaml"))
+    had_workflow = _present(root, spellings)
     done = [
-        _write(root, (_WORKFLOW, _WORKFLOW.replace(".yml", ".yaml")), workflow),
+        _write(root, spellings, workflow),
         _write(root, (_FORKS, _FORKS.replace(".yml", ".yaml")), _template("forks.yml")),
         _write(root, PATHS, SETTINGS_FILE),
     ]
@@ -60,7 +62,7 @@ def init_command(
         else "",
     ]
     steps = [
-        *(left_blank if done[0].startswith("Wrote") else ()),
+        *(() if had_workflow else left_blank),
         "" if model.partition("/")[0] == "local" else "Store its key: `gh secret set BUDWOOD_API_KEY`.",
         'In Settings, Actions, General, turn on "Allow GitHub Actions to create and approve pull requests".',
         f"Commit the files to {code(branch)} and push. Then comment `/evolve` on an issue.",
@@ -79,8 +81,12 @@ def _template(name: str) -> str:
     return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
 
 
+def _present(root: Path, spellings: tuple[str, ...]) -> str | None:
+    return next((name for name in spellings if (root / name).exists() or (root / name).is_symlink()), None)
+
+
 def _write(root: Path, spellings: tuple[str, ...], text: str) -> str:
-    if found := next((name for name in spellings if (root / name).exists() or (root / name).is_symlink()), None):
+    if found := _present(root, spellings):
         return f"Left `{found}` as it is."
     path = root / spellings[0]
     path.parent.mkdir(parents=True, exist_ok=True)

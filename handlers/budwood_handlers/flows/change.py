@@ -49,7 +49,9 @@ def read_change(context: Context, ledger: Ledger, pull: PullState, base: str) ->
             trial = repository.replay(fork, head, base, "Merge", repository.time_of(base))
     except ConflictError as error:
         conflict = error.message
-    hashes, notes = _difference(repository, *((base, trial) if trial else (fork, head)), proposal)
+    broken_settings = _broken(repository, fork, head, trial)
+    old, new = (base, trial) if trial else (fork, head)
+    hashes, notes = _difference(repository, old, new, proposal, checks_settings=broken_settings is None)
     same = (run for run in reversed(ledger.runs) if (run.action, run.base, run.head) == ("compare", base, trial))
     measured = next(same, None)
     # A person's push may change another artifact too, of which the proposal's numbers say nothing.
@@ -57,7 +59,6 @@ def read_change(context: Context, ledger: Ledger, pull: PullState, base: str) ->
         measured = own.measured[0]
     earlier = measured if measured and measured.verdict != "errored" else _earlier(ledger, hashes, base, trial)
     measured, earlier = (ledger.whole(run) if run else None for run in (measured, earlier))
-    broken_settings = _broken(repository, fork, head, trial)
     return Change(pull, own, trial, conflict, bool(hashes), notes, measured, earlier, broken_settings)
 
 
@@ -87,7 +88,7 @@ def _fault_in(tree: Tree) -> tuple[str, InputError] | None:
 
 
 def _difference(
-    repository: Repository, old: str, new: str, proposal: Run | None
+    repository: Repository, old: str, new: str, proposal: Run | None, checks_settings: bool
 ) -> tuple[set[tuple[str, ...]], tuple[str, ...]]:
     """Give each changed artifact's hashes, before and after, and notes on what else changed."""
     before, after = Catalog(repository.tree(old)), Catalog(repository.tree(new))
@@ -100,4 +101,4 @@ def _difference(
         if not intent or pair[0].artifact != intent.artifact
     }
     hashes |= {fingerprints(repository, old, new, intent)} if intent and paths else set()
-    return hashes, notes_on(before, after, paths, "the base" if pairs else None, intent)
+    return hashes, notes_on(before, after, paths, "the base" if pairs else None, intent, checks_settings)

@@ -103,10 +103,10 @@ def broken_settings(change: Change, path: str, error: InputError) -> Outcome:
     text = paragraphs(
         f"**The settings are not valid{f', on line {error.line}' if error.line else ''}.** {error.message}",
         "No run can start while they are so. Nothing was measured or spent.",
-        *(note for note in change.notes if error.message not in note),
+        *change.notes,
         f"**Next:** {error.hint or 'Correct them.'} `budwood check` tries them on your machine.",
     )
-    line, message = error.line or 1, error.message.removeprefix(f"{code(path)}: ")
+    line, message = error.line or 1, error.detail
     return Outcome("failure", text, annotation=Annotation(path=path, start_line=line, end_line=line, message=message))
 
 

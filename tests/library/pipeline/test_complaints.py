@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from budwood.catalog.catalog import Catalog
 from budwood.ledger.store import Ledger
 from budwood.repository.git import Repository
 from support import complaints
@@ -301,6 +302,18 @@ def test_a_case_of_the_skill_s_still_guards_when_the_complaint_is_about_that_ver
     assert (result["verdict"], result["branch"]) == ("regressed", None)
     assert (outcomes(run)["reported case"], outcomes(run)["critical cases"]) == ("pass", "fail")
     assert next(pair.key for pair in run.results[0].own.pairs if pair.critical) in run.search.seen
+
+
+def test_a_complaint_about_an_existing_case_is_tested_and_kept_in_its_own_words(model, complain):
+    prompt = "Write a note to Europe?"
+    script(model, failed_request=prompt)
+    rows = [*json.loads(files()[EVALS])["evals"], {"prompt": prompt, "assertions": [complaints.GREETS]}]
+
+    repo, result, run = complain({**files(), EVALS: json.dumps({"evals": rows})})
+
+    cases = Catalog(Repository(repo.path).tree(result["branch"])).find("note").cases
+    own, reported = (case for case in cases if case.prompt == prompt)
+    assert reported.key == run.growth.reported != own.key
 
 
 def test_a_key_that_a_model_writes_into_the_goal_or_a_case_does_not_reach_git(model, complain):

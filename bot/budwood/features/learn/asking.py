@@ -10,7 +10,8 @@ V = TypeVar("V", bound=Value)
 
 
 class UnfilledError(Exception):
-    """Its text is the failure, and then the cause if there is one."""
+    def __init__(self, unfilled: Unfilled) -> None:
+        self.unfilled = unfilled
 
 
 def insist(form: type[V], instructions: str, inputs: dict[str, str], ask: Ask, context: str = "") -> V:
@@ -19,5 +20,5 @@ def insist(form: type[V], instructions: str, inputs: dict[str, str], ask: Ask, c
     if isinstance(filled, Unfilled) and filled.failure in ("cut_off", "malformed"):
         filled = fill(form, f"{instructions} Be brief.", inputs, ask, "reflection", context=context)
     if isinstance(filled, Unfilled):
-        raise UnfilledError(f"{filled.failure} {filled.cause}".strip())
+        raise UnfilledError(filled)
     return filled

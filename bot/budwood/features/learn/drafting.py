@@ -111,7 +111,8 @@ class Drafted(Value):
     edits: Edits | None = None
     fact: str = ""
     failure: str = ""
-    """As in `Unfilled`."""
+    cause: str = ""
+    """Both are as in `Unfilled`."""
 
 
 class DraftJob(Job[Drafted]):
@@ -125,7 +126,7 @@ class DraftJob(Job[Drafted]):
         try:
             return self.answer(instructions, without_empty(inputs), ask)
         except UnfilledError as error:
-            return Drafted(failure=str(error))
+            return Drafted(failure=error.unfilled.failure, cause=error.unfilled.cause)
 
     def question(self) -> tuple[str, dict[str, str]]:
         """Give the instructions and the inputs."""

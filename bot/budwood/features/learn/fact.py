@@ -39,7 +39,7 @@ class FactLearner(Learner):
         job = StateFactJob(account=lesson.account, phrases=lesson.phrases, entries=entries, refusal=refusal)
         drafted = context.perform(job, Drafted, "stating the fact")
         if not (fact := sentence(drafted.fact)):
-            raise model_failure(drafted.failure or "malformed")
+            raise model_failure(drafted.failure or "malformed", drafted.cause)
         draft = Draft(context.repository, context.base)
         apply_to_memory(draft, [MemoryOperation(action="add", target=target, content=fact)], context.settings, "")
         stated = Version(main=file.path, files={file.path: fact})

@@ -155,7 +155,7 @@ class SkillLearner(Learner):
             self.rooms.pop(0)
             drafted = self.context.perform(job_for(self.rooms[0]), Drafted, stage)
         if drafted.failure:
-            raise model_failure(drafted.failure)
+            raise model_failure(drafted.failure, drafted.cause)
         return drafted
 
     def _place(self, said: str, before: Version, files: dict[str, str], house: str = "") -> Try:

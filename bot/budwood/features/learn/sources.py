@@ -44,7 +44,7 @@ def read_file(tree: Tree, path: str) -> Source:
     try:
         text = read_text(tree, path, MAX_SOURCE_BYTES)
     except InputError as error:
-        raise InputError(f"{code(path)}: {error.message}", error.hint) from error
+        raise error.in_file(path) from error
     if "\0" in text:
         raise InputError(f"{code(path)} is not UTF-8 text.", "Save it as UTF-8.")
     return Source(name=path, text=text)

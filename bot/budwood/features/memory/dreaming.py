@@ -55,6 +55,7 @@ class Dreamt(Value):
     left_out: dict[Reason, int] = {}
     """How many facts were not promoted, by the reason."""
     failure: str = ""
+    cause: str = ""
 
 
 class DreamJob(Job[Dreamt]):
@@ -84,7 +85,7 @@ class DreamJob(Job[Dreamt]):
                 pairs, half = list(notes.items()), len(notes) // 2
                 waiting[:0] = [dict(pairs[:half]), dict(pairs[half:])]
             else:
-                return Dreamt(failure=f"{form.failure} {form.cause}".strip())
+                return Dreamt(failure=form.failure, cause=form.cause)
         memory = revision.memory
         # Moving a section can take a blank line that the file did without, and that is no reason to grow.
         ordered = stable_first(memory) if memory.items else memory

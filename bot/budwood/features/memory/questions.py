@@ -50,6 +50,7 @@ class _Questions(Value):
 class Questions(Value):
     questions: tuple[Question, ...] = ()
     failure: str = ""
+    cause: str = ""
 
 
 class QuestionsJob(Job[Questions]):
@@ -73,7 +74,7 @@ class QuestionsJob(Job[Questions]):
         }
         form = fill(_Questions, _INSTRUCTIONS, inputs, ask, "reflection")
         if isinstance(form, Unfilled):
-            return Questions(failure=f"{form.failure} {form.cause}".strip())
+            return Questions(failure=form.failure, cause=form.cause)
         return Questions(questions=tuple(form.questions))
 
     def cases(self, questions: Sequence[Question], has_judge: bool) -> Iterator[tuple[int, Case]]:

@@ -91,7 +91,7 @@ class _Dreamer(Author):
         )
         dreamt = context.perform(job, Dreamt, f"consolidating {code(file.path)}")
         if dreamt.failure:
-            raise model_failure(dreamt.failure)
+            raise model_failure(dreamt.failure, dreamt.cause)
         self.notes += [_left_out_note(dreamt.left_out, self.target)] if dreamt.left_out else []
         masked = (c.model_copy(update={"old": mask_secrets(c.old), "new": mask_secrets(c.new)}) for c in dreamt.changes)
         self.intend(entries=tuple(masked))
@@ -154,7 +154,7 @@ class _Dreamer(Author):
         )
         written = self.context.perform(job, Questions, "writing questions on the memory")
         if written.failure:
-            raise model_failure(written.failure)
+            raise model_failure(written.failure, written.cause)
         asked = list(job.cases(written.questions, has_judge=True))
         if asked and not (trial := check_judge(self.context, [case for _, case in asked])).trusted:
             self.notes.append(f"{trial.summary} So each answer was checked for a key word instead.")

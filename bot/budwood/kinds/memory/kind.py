@@ -112,7 +112,7 @@ def _problems(tree: Tree, settings: Settings, path: str) -> tuple[Problem, ...]:
     try:
         file = read_memory(tree, settings, path)
     except InputError as error:
-        return (Problem(path=path, level="error", message=str(error).removeprefix(f"`{path}`: ")),)
+        return (Problem(path=path, level="error", message=f"{error.detail} {error.hint}".strip()),)
     message = (
         f"It has {file.memory.size:,} characters, over its cap of {file.cap:,}, so nothing can be added. "
         f"Shorten it, or raise `memory.{file.target}_char_limit`."
