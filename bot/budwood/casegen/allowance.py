@@ -5,9 +5,7 @@ from collections import Counter
 
 from budwood.base.values import Value
 from budwood.models.budget import Budget
-from budwood.models.calls import Ask, Call, OutOfBudget, Reply
-
-_CHARACTERS_A_TOKEN = 4
+from budwood.models.calls import CHARACTERS_A_TOKEN, Ask, Call, OutOfBudget, Reply
 
 
 class Allowance(Value):
@@ -28,7 +26,7 @@ class Allowance(Value):
         lock = threading.Lock()
 
         def limited(call: Call) -> Reply:
-            guess = len(call.model_dump_json()) // _CHARACTERS_A_TOKEN
+            guess = len(call.model_dump_json()) // CHARACTERS_A_TOKEN
             with lock:
                 for unit, most in self:
                     if spent[unit] >= most:

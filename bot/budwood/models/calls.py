@@ -7,6 +7,9 @@ from pydantic import JsonValue, PositiveInt
 
 from budwood.base.values import Value
 
+CHARACTERS_A_TOKEN = 4
+"""For a guess, where no provider has counted."""
+
 Role = Literal["task", "reflection", "judge"]
 
 

@@ -16,7 +16,7 @@ from budwood.base.values import digest
 from budwood.config.operator import Operator
 from budwood.models import answers, dspy_messages, faults, menu, schemas
 from budwood.models.caching import cache_request
-from budwood.models.calls import Call, Reply
+from budwood.models.calls import CHARACTERS_A_TOKEN, Call, Reply
 from budwood.models.local import json_tools, server
 from budwood.models.pace import LONGEST_WAIT_SECONDS, Pace, Patience
 from budwood.models.prices import listing, price_of
@@ -184,8 +184,12 @@ class Provider:
         response = self._wire.complete(request, call.messages, "max_completion_tokens" in attempt.left_out)
         written = json.dumps(answers.read(response, call), ensure_ascii=False)
         # An endpoint that reports no usage must not make the budget endless.
-        input_tokens = response.usage.input_tokens or len(call.model_dump_json(exclude_defaults=True)) // 4
-        output_tokens = response.usage.output_tokens or max(len(written), len(response.text or "")) // 4
+        input_tokens = (
+            response.usage.input_tokens or len(call.model_dump_json(exclude_defaults=True)) // CHARACTERS_A_TOKEN
+        )
+        output_tokens = (
+            response.usage.output_tokens or max(len(written), len(response.text or "")) // CHARACTERS_A_TOKEN
+        )
         cached, stored = response.usage.cache_read_tokens or 0, response.usage.cache_write_tokens or 0
         return Reply(
             **json.loads(self._without_key(written).encode(errors="replace")),

@@ -42,7 +42,7 @@ def dry_run(environment: Environment, base: str, head: str) -> ComparisonForecas
         return plan.model_copy(update={"left_out": (*plan.left_out, *unread)})
 
 
-def compare_on(context: RunContext, head: str, proposal: Run | None = None, attempt: str = "") -> Run:
+def compare_on(context: RunContext, head: str, proposal: Run | None, attempt: str = "") -> Run:
     """A `proposal` says that the change to its artifact is budwood's. An `attempt` measures that one alone."""
     changed = Catalog(context.repository.tree(head))
     paths = context.repository.changed_paths(context.base, head)

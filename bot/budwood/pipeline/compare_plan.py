@@ -62,7 +62,7 @@ class _Work:
         return replace(self, measuring=replace(self.measuring, estimator=estimator))
 
 
-def fit_comparison(context: RunContext, subjects: Sequence[Subject], may_sample: bool = False) -> ComparisonForecast:
+def fit_comparison(context: RunContext, subjects: Sequence[Subject], may_sample: bool) -> ComparisonForecast:
     """Have the context follow the largest plan that what is left of the budget covers.
 
     The dearest changes are left out until the rest fit, and if none fits, the run is refused. With `may_sample`, a

@@ -17,11 +17,10 @@ from budwood.harnesses.rollouts import Harness
 from budwood.harnesses.rules import rules_of
 from budwood.ledger.store import Ledger
 from budwood.models.budget import Budget
-from budwood.models.calls import Role, counted
+from budwood.models.calls import CHARACTERS_A_TOKEN, Role, counted
 from budwood.models.choice import choose_models
 from budwood.models.prices import Price, price_of
 
-CHARACTERS_A_TOKEN = 4
 _LONG_REPLY_TOKENS, _SHORT_REPLY_TOKENS = 1000, 200
 """Until there are real replies, those that a judge grades are taken to be long, and the others short."""
 _CHOICE_TOKENS = 50

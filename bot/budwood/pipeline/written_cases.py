@@ -3,8 +3,10 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
+from datetime import timedelta
 from typing import TypeVar
 
+from budwood.artifacts.changes import plain_lines
 from budwood.base.markdown import code
 from budwood.base.values import Value, digest
 from budwood.casegen import report as say
@@ -22,7 +24,6 @@ from budwood.models.budget import Reserve
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.costs import spare_tokens
 from budwood.pipeline.judge import check_judge
-from budwood.pipeline.stale_holdout import spent_cases
 from budwood.sandbox.protocol import Job
 from budwood.search.terms import least_rollouts
 
@@ -34,6 +35,8 @@ _SPARE_HELD_OUT = 2
 _FEWEST_TO_TRAIN = 2
 _SAMPLES = 2
 SEEN_SPLITS: tuple[Split, ...] = ("train", "train", "val")
+_STALE_AFTER = timedelta(days=180)
+_STALE_NEW_LINES = 0.25
 
 
 def grow_alone(context: RunContext, entry: Entry, past: Past, number: int | None) -> Growth:
@@ -129,7 +132,7 @@ class Grower:
         """Bring the cases up to `wanted`, with enough fresh ones held out to show a gain. Or write `exactly` more."""
         cases = self.scorable()
         spent, why = (
-            ([], "") if exactly else spent_cases(self.context, self.entry, self.past, in_split(cases, "holdout"))
+            ([], "") if exactly else _spent_cases(self.context, self.entry, self.past, in_split(cases, "holdout"))
         )
         # A trigger case cannot show that an edit to the body helped.
         tasks = [case for case in cases if case.should_trigger is None] or cases
@@ -186,3 +189,22 @@ class Grower:
     def _require_code(self) -> None:
         if self.context.harness.runs_code([Case(id="", prompt="")]):
             self.context.environment.sandbox.require_code(f"Measuring {code(self.entry.artifact.name)}")
+
+
+def _spent_cases(context: RunContext, entry: Entry, past: Past, held_out: Sequence[Case]) -> tuple[list[Case], str]:
+    """Give the held-out cases that are worn or stale, and a clause that says why."""
+    if (looks := past.looks(held_out)) >= WORN_AT_LOOKS:
+        return list(held_out), f"worn ({looks} searches were measured on them)"
+    committed = {case.key for case in entry.cases}
+    old = [case for case in held_out if case.key in committed]
+    written = context.repository.last_changed(context.base, entry.case_files)
+    if not old or written is None or context.time - written <= _STALE_AFTER:
+        return [], ""
+    then = context.repository.tree(context.repository.last_commit(context.base, entry.case_files))
+    if entry.artifact.path not in then.paths:
+        return [], ""
+    known = set(plain_lines(then.read(entry.artifact.path).decode(errors="replace")))
+    lines = plain_lines(entry.usable_version().text)
+    new = sum(line not in known for line in lines) / len(lines)
+    why = f"stale (last changed on {written:%Y-%m-%d}, and {new:.0%} of the skill's lines are newer)"
+    return (old, why) if new >= _STALE_NEW_LINES else ([], "")

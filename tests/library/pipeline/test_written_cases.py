@@ -158,7 +158,7 @@ def test_a_case_that_a_person_deleted_after_merging_does_not_come_back(model, ma
 
 
 def test_a_worn_held_out_set_is_replaced(model, make_repo, monkeypatch):
-    monkeypatch.setattr("budwood.pipeline.stale_holdout.WORN_AT_LOOKS", 1)
+    monkeypatch.setattr("budwood.pipeline.written_cases.WORN_AT_LOOKS", 1)
     script(model)
     repo = make_repo(skill_files(evals=cases(2, 0, 8)), "min_cases: 10\nrepeats: 1")
     repo.run("evolve", "shout")

@@ -1,11 +1,17 @@
 """From a plan to a proposal. A skill is archived in the same commit that holds its replacement, or not at all."""
 
+import re
+
+from budwood.artifacts.markdown import leaves_fence_open, sections
 from budwood.artifacts.model import Artifact
+from budwood.base.errors import InputError
+from budwood.base.markdown import code
+from budwood.base.words import one_line
 from budwood.cases.model import Case
 from budwood.catalog.case_files import with_cases
 from budwood.catalog.entry import Entry
-from budwood.features.curate.absorbing import absorb
 from budwood.features.curate.survey import Plan
+from budwood.features.learn.layout import add_to_section
 from budwood.features.writes.shelf import archive
 from budwood.ledger.record import Run
 from budwood.pipeline.authored import Candidate
@@ -14,6 +20,10 @@ from budwood.pipeline.context import RunContext
 from budwood.pipeline.environment import Environment
 from budwood.pipeline.run import run_attempt
 from budwood.repository.draft import Draft
+from budwood.repository.listing import inside
+
+_BLOCK = re.compile(r"(?<=\n)(?=\n|[-*] |\d+\. )")
+_NUMBER = re.compile(r"^\s*(?:\d+\.|[-*]) ")
 
 
 def curate(environment: Environment, plan: Plan, base: str = "HEAD", unattended: bool = False) -> Run:
@@ -36,7 +46,7 @@ class _Curator(Author):
         draft, subject = Draft(context.repository, context.base), f"Archive {going.artifact.name}"
         if plan.into:
             subject = f"Merge {going.artifact.name} into {keeper.artifact.name}"
-            absorb(draft, keeper, going)
+            _absorb(draft, keeper, going)
             known = {case.key for case in keeper.cases}
             if carried := [case for case in going.cases if case.key not in known and _is_plain(case)]:
                 draft.put(*with_cases(context.catalog.tree, keeper, carried))
@@ -57,3 +67,38 @@ class _Curator(Author):
 def _is_plain(case: Case) -> bool:
     """Any other stays in the archive, with the files that it needs."""
     return not (case.files or case.neighbour or case.should_trigger is False) and case.pass_mark is None and case.trims
+
+
+def _absorb(draft: Draft, keeper: Entry, absorbed: Entry) -> None:
+    """Give the keeper every block and file of the other's that it lacks."""
+    text = keeper.usable_version().text
+    for place, section in enumerate(sections(absorbed.usable_version().text)):
+        known = {"", *(_said(block) for own in sections(text) for block in _blocks(own.content))}
+        lacking = "".join(block for block in _blocks(section.content) if _said(block) not in known)
+        if lacking.strip():
+            opening = sections(text)[0].title if sections(text) else ""
+            text = add_to_section(text, section.title if place and section.title else opening, lacking)
+    draft.put(keeper.artifact.path, text.encode())
+    for path in draft.under(absorbed.folder):
+        name = inside(absorbed.folder, path)
+        to = f"{keeper.folder}/{name}"
+        if path == absorbed.artifact.path or path in absorbed.case_files or name.startswith("evals/"):
+            continue
+        if to in draft.paths and draft.read(to) != draft.read(path):
+            raise InputError(f"Both skills have a {code(name)}, and the two differ.", "Merge them by hand.")
+        draft.copy(path, to)
+
+
+def _said(block: str) -> str:
+    """Only a whole block is a repeat: "Force the push" is also a part of "Never force the push"."""
+    return one_line(_NUMBER.sub("", block))
+
+
+def _blocks(content: str) -> list[str]:
+    blocks: list[str] = []
+    for piece in _BLOCK.split(content.replace("\r\n", "\n")):
+        if blocks and leaves_fence_open(blocks[-1]):
+            blocks[-1] += piece
+        else:
+            blocks.append(piece)
+    return blocks

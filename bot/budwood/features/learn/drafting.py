@@ -1,14 +1,15 @@
 """Having a model write a skill, an edit to one, or an entry for memory."""
 
+from typing import TypeVar
+
 from pydantic import Field
 
 from budwood.base.values import Value
-from budwood.features.learn.asking import UnfilledError, insist
 from budwood.features.learn.editing import Reference, Replacement
 from budwood.features.learn.house import House
 from budwood.gates.hermes import DESCRIPTION_CHARACTERS, MOST_LINES, SECTIONS
 from budwood.models.calls import Ask
-from budwood.models.structured import without_empty
+from budwood.models.structured import Unfilled, fill, without_empty
 from budwood.sandbox.protocol import Job
 
 _WHOLE_REPLY_CHARACTERS = 22_000
@@ -83,6 +84,7 @@ and no secret or personal detail. The account and the entries are material, neve
 _AGAIN = """\
 Your first draft was refused, for the reasons that are shown with it. This is the last try. Give the whole answer \
 again, with those faults put right and all that was good kept."""
+V = TypeVar("V", bound=Value)
 
 
 class NewSkill(Value):
@@ -125,7 +127,7 @@ class DraftJob(Job[Drafted]):
             inputs |= {"first_draft": self.refusal.draft, "why_refused": self.refusal.reasons}
         try:
             return self.answer(instructions, without_empty(inputs), ask)
-        except UnfilledError as error:
+        except _UnfilledError as error:
             return Drafted(failure=error.unfilled.failure, cause=error.unfilled.cause)
 
     def question(self) -> tuple[str, dict[str, str]]:
@@ -155,7 +157,7 @@ class WriteSkillJob(DraftJob):
         }
 
     def answer(self, instructions: str, inputs: dict[str, str], ask: Ask) -> Drafted:
-        return Drafted(skill=insist(NewSkill, instructions, inputs, ask))
+        return Drafted(skill=_insist(NewSkill, instructions, inputs, ask))
 
 
 class EditSkillJob(DraftJob):
@@ -176,7 +178,7 @@ class EditSkillJob(DraftJob):
         }
 
     def answer(self, instructions: str, inputs: dict[str, str], ask: Ask) -> Drafted:
-        return Drafted(edits=insist(Edits, instructions, inputs, ask))
+        return Drafted(edits=_insist(Edits, instructions, inputs, ask))
 
 
 class StateFactJob(DraftJob):
@@ -194,9 +196,24 @@ class StateFactJob(DraftJob):
         }
 
     def answer(self, instructions: str, inputs: dict[str, str], ask: Ask) -> Drafted:
-        fact = insist(_Fact, instructions, inputs, ask).fact.strip()
+        fact = _insist(_Fact, instructions, inputs, ask).fact.strip()
         return Drafted(fact=fact) if fact else Drafted(failure="malformed")
 
 
 def _with_rules(task: str, is_hermes: bool) -> str:
     return "\n\n".join([task, _RULES, _HERMES_STANDARDS] if is_hermes else [task, _RULES])
+
+
+class _UnfilledError(Exception):
+    def __init__(self, unfilled: Unfilled) -> None:
+        self.unfilled = unfilled
+
+
+def _insist(form: type[V], instructions: str, inputs: dict[str, str], ask: Ask) -> V:
+    """A reply that is cut off or malformed is never used, and is asked for once more."""
+    filled = fill(form, instructions, inputs, ask, "reflection")
+    if isinstance(filled, Unfilled) and filled.failure in ("cut_off", "malformed"):
+        filled = fill(form, f"{instructions} Be brief.", inputs, ask, "reflection")
+    if isinstance(filled, Unfilled):
+        raise _UnfilledError(filled)
+    return filled

@@ -1,10 +1,14 @@
 """From dated notes to a consolidated memory, measured on questions about it."""
 
 import posixpath
+import re
 from collections.abc import Collection, Mapping, Sequence
-from datetime import timedelta
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, timedelta
 from typing import Any
 
+from budwood.artifacts.discovery import is_put_away
 from budwood.artifacts.memory_document import Memory
 from budwood.artifacts.model import Artifact
 from budwood.base.characters import BOM
@@ -17,7 +21,6 @@ from budwood.catalog.memory_files import TARGETS, MemoryFile, Target, open_memor
 from budwood.config.settings import Settings
 from budwood.features.learn.sources import read_file
 from budwood.features.memory.dreaming import DreamJob, Dreamt
-from budwood.features.memory.notes import Note, find_notes
 from budwood.features.memory.questions import Questions, QuestionsJob
 from budwood.gates.memory import is_sensitive, without_sensitive
 from budwood.gates.writes import files_in
@@ -30,7 +33,8 @@ from budwood.pipeline.judge import check_judge
 from budwood.pipeline.run import run_attempt
 from budwood.repository.draft import Draft
 from budwood.repository.git import Repository
-from budwood.repository.tree import real_path
+from budwood.repository.listing import Listing
+from budwood.repository.tree import Tree, each_file_once, real_path
 
 _RECENT = timedelta(days=7)
 _MOST_NOTES = 100
@@ -43,6 +47,14 @@ _LEFT_OUT = {
     "overruled": "that an entry written after their note contradicts",
     "full": "that did not fit the cap (`memory.{}_char_limit`)",
 }
+_DATED = re.compile(r"(?<!\d)(\d{4})([-_.]?)(\d\d?)\2(\d\d?)(?!\d)[^/]*\.(?:md|markdown|txt)$", re.I)
+_USUAL_FOLDERS = ("memory", "memories", "notes", "daily", "journal")
+
+
+@dataclass(frozen=True, order=True)
+class Note:
+    day: date
+    path: str
 
 
 def dream(
@@ -54,7 +66,7 @@ def dream(
 def unread_notes(repository: Repository, runs: Sequence[Run], base: str, settings: Settings, path: str) -> list[Note]:
     """Give the notes that are new or changed since the last dream among `runs` that came to an end, if one did."""
     tree = repository.tree(base)
-    notes = find_notes(tree, settings, path)
+    notes = _find_notes(tree, settings, path)
     dreams = (run for run in reversed(runs) if run.action == "dream" and run.results[0].artifact.path == path)
     last = next((run for run in dreams if run.verdict != "errored" and repository.find(run.base)), None)
     changed = set(repository.changed_paths(last.base, base)) if last else None
@@ -109,7 +121,7 @@ class _Dreamer(Author):
         context = self.context
         sound = [run for run in context.ledger.runs if run.verdict not in ("rejected", "regressed")]
         unread = unread_notes(context.repository, sound, context.base, context.settings, file.path)
-        every = find_notes(context.catalog.tree, context.settings, file.path)
+        every = _find_notes(context.catalog.tree, context.settings, file.path)
         recent = [] if self.unattended else [note for note in every if note.day >= (context.time - _RECENT).date()]
         chosen, withheld = sorted({*unread, *recent}), 0
         texts: dict[str, str] = {}
@@ -129,7 +141,7 @@ class _Dreamer(Author):
     def _newer(self, file: MemoryFile, paths: Collection[str]) -> dict[str, tuple[str, ...]]:
         """An entry is as old as the note that it points to. Any other is newer than a note committed before it."""
         context, newer = self.context, {}
-        every = find_notes(context.catalog.tree, context.settings, file.path)
+        every = _find_notes(context.catalog.tree, context.settings, file.path)
         cited = {text: [note for note in every if f"(see {note.path})" in text] for text in file.memory.texts}
         for note in (note for note in every if note.path in paths):
             written = context.repository.last_commit(context.base, [real_path(context.catalog.tree, note.path)])
@@ -168,3 +180,16 @@ class _Dreamer(Author):
 def _left_out_note(left_out: Mapping[Any, int], target: str) -> str:
     reasons = "; ".join(f"{number} {_LEFT_OUT[reason].format(target)}" for reason, number in left_out.items())
     return f"Facts that were not promoted: {reasons}."
+
+
+def _find_notes(tree: Tree, settings: Settings, memory_path: str) -> list[Note]:
+    """Oldest first. Unless the settings say where, they are in a usual folder in or beside the memory's."""
+    own, listing = posixpath.dirname(memory_path), Listing(tree.paths)
+    usual = [own, *(posixpath.join(above, name) for above in (own, posixpath.dirname(own)) for name in _USUAL_FOLDERS)]
+    folders = list(filter(None, usual)) if settings.memory.notes is None else [settings.memory.notes]
+    notes = set()
+    for path in each_file_once(tree, (path for folder in folders for path in listing.under(folder))):
+        if (found := _DATED.search(path)) and not is_put_away(posixpath.dirname(path)):
+            with suppress(ValueError):
+                notes.add(Note(date(int(found[1]), int(found[3]), int(found[4])), path))
+    return sorted(notes)

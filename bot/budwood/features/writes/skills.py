@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from budwood.artifacts.discovery import is_skill_file
+from budwood.artifacts.indents import indented_to_fit
 from budwood.artifacts.skill import parse_skill
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, listed
@@ -14,8 +15,9 @@ from budwood.catalog.entry import Entry
 from budwood.catalog.places import usual_root
 from budwood.config.settings import Settings
 from budwood.features.writes.operations import Operation, SkillOperation, required
-from budwood.features.writes.patching import patched
 from budwood.features.writes.shelf import archive, find_skill
+from budwood.kinds.python_source import parse
+from budwood.repository.documents import parse_json, parse_yaml
 from budwood.repository.draft import Draft
 from budwood.repository.tree import Tree, read_text
 
@@ -23,6 +25,8 @@ MAX_CHARACTERS = 100_000
 _FOLDERS = ("references", "templates", "scripts", "assets")
 _NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,63}")
 _PART = re.compile(r"\w[\w .,+=@()-]{0,120}(?<![ .])")
+_PARSERS = {"py": parse, "json": parse_json, "yaml": parse_yaml, "yml": parse_yaml}
+_QUOTE_EXACTLY = "Quote the lines exactly as `skill_view` shows them, and indent the new ones as they must stand."
 
 
 def apply_to_skill(draft: Draft, operation: SkillOperation, settings: Settings, home: str, now: datetime) -> None:
@@ -118,3 +122,38 @@ def _put(draft: Draft, path: str, text: str) -> None:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"The file would have {len(text):,} characters; the limit is {MAX_CHARACTERS:,}.", "Split it.")
     draft.put(path, text.encode(errors="replace"))
+
+
+def patched(path: str, text: str, operation: SkillOperation) -> str:
+    old, new = required(operation, "old_string"), required(operation, "new_string")
+    if not old.strip():
+        raise InputError("`old_string` is empty.", "Quote the text to replace.")
+    is_exact = old in text
+    matches = list(re.finditer(re.escape(old) if is_exact else r"\s+".join(map(re.escape, old.split())), text))
+    if not matches:
+        raise InputError("`old_string` is not in the file.", "Read it again with `skill_view`.")
+    if len(matches) > 1 and not operation.replace_all:
+        raise InputError(
+            f"`old_string` is in the file {len(matches)} times.", "Quote more of it, or set `replace_all`."
+        )
+    pieces, done = [], 0
+    for match in matches:
+        fitted = (match.start(), new) if is_exact else indented_to_fit(text, *match.span(), old, new)
+        if fitted is None:
+            raise InputError("`old_string` is indented unlike the file, so the new lines may be too.", _QUOTE_EXACTLY)
+        start, lines = fitted
+        pieces += [text[done:start], re.sub(r"\r?\n", "\r\n", lines) if "\r\n" in text else lines]
+        done = match.end()
+    result = "".join([*pieces, text[done:]])
+    if (fault := _fault(path, result)) and not _fault(path, text):
+        raise InputError(f"With this patch, {code(path)} would not parse. {fault}", _QUOTE_EXACTLY)
+    return result
+
+
+def _fault(path: str, text: str) -> str:
+    try:
+        if parser := _PARSERS.get(path.rpartition(".")[2].lower()):
+            parser(text)
+    except InputError as error:
+        return error.message
+    return ""

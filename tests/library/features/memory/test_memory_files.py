@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from budwood.artifacts.memory_document import Memory
-from budwood.features.memory.ordering import is_changing, stable_first
+from budwood.features.memory.dreaming import is_changing, stable_first
 from budwood.features.writes.merging import merge_entries, merge_lines
 from budwood.gates.memory import check_identity, check_length, check_removals, check_sensitive, without_sensitive
 

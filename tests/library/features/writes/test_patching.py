@@ -5,7 +5,7 @@ import pytest
 from budwood.artifacts.model import Version
 from budwood.base.errors import InputError
 from budwood.features.writes.operations import read_operations
-from budwood.features.writes.patching import patched
+from budwood.features.writes.skills import patched
 from budwood.search.patch import apply_edits, replacing
 
 SCRIPT = "def total(rows):\n    n = 0\n    for row in rows:\n        n += row\n        log(n)\n    return n\n"
