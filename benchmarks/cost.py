@@ -53,7 +53,7 @@ def run_once(source: Path, skill: str, run: str) -> dict[str, object]:
             patch.setenv(name, value)
         Jobs(patch)
         if run == "twelve":
-            patch.setattr(plan, "TARGET_CASES", 12)
+            patch.setattr(plan, "GOAL_CASES", 12)
         sized.script(model, proposals=1 if run == "first" else 3)
         command = [*_prepare(repo, skill, run), "--repo", repo, "--json"]
         row: dict[str, object] = {"run": run, "skill": skill}

@@ -10,14 +10,14 @@ from statistics import fmean
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from budwood.pipeline import measure
-from budwood.pipeline.fitting import FEWEST_TARGET_CASES
+from budwood.pipeline.fitting import FEWEST_GOAL_CASES
 from support.targets import FIX, IDLE_AT_20, IDLE_AT_50, TOO_FAR, Edit, Setting, is_improved, verdict
 
 TRIES = 8
 PLANS = {
     "Default": Setting(),
     "`repeats: 1`": Setting(repeats=1),
-    "12 target cases, `repeats: 1`": Setting(target_cases=FEWEST_TARGET_CASES, repeats=1),
+    "12 target cases, `repeats: 1`": Setting(goal_cases=FEWEST_GOAL_CASES, repeats=1),
     "10% of grades wrong": Setting(wrong_grades=0.1),
     "A critical case": Setting(has_critical_case=True),
 }

@@ -36,7 +36,7 @@ JOBS = {
     "write cases": "budwood.casegen.writing:WriteCasesJob",
     "write questions": "budwood.features.memory.questions:QuestionsJob",
     "write skill": "budwood.features.learn.drafting:WriteSkillJob",
-    "write target cases": "budwood.casegen.targeted:WriteTargetCasesJob",
+    "write target cases": "budwood.casegen.goal_cases:WriteGoalCasesJob",
 }
 """All that a sandbox will perform, by `job_name`."""
 

@@ -18,10 +18,10 @@ from budwood.catalog.catalog import Catalog
 from budwood.catalog.memory_files import MemoryFile, Target, open_memory, target_of
 from budwood.catalog.places import category_of
 from budwood.config.settings import read_settings
+from budwood.features.writes.archive import find_skill
 from budwood.features.writes.memory import MemoryFullError
 from budwood.features.writes.operations import read_operations
 from budwood.features.writes.run import write_for_agent
-from budwood.features.writes.shelf import find_skill
 from budwood.repository.git import Repository
 from budwood.repository.listing import folders_above, inside
 

@@ -2,4 +2,4 @@
 
 from budwood.artifacts.traits import Traits
 
-TRAITS = Traits(noun="glossary", neighbour_noun="related glossary")
+TRAITS = Traits(noun="glossary", related_noun="related glossary")

@@ -54,7 +54,7 @@ def test_the_patch_that_polls_passes_where_running_the_script_and_reporting_fail
     assert "Gain: passed" in report
     assert "scored 100% on 6 held-out cases, against 0% before" in report
     assert "1.00 to 0.00 a case" in report
-    assert "Adjacent regressions: 0 among 1 neighbour" in report
+    assert "Adjacent regressions: 0 among 1 related skill" in report
     assert "in a container" in report
     assert '{"command": "./deploy.sh' in model.asked("reflection")[0].text
     (branch,) = [name for name in repo.branches if name.startswith("budwood/deploy")]

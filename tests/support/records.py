@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 
 from budwood.artifacts.model import Artifact
+from budwood.cases.goal import Goal
 from budwood.cases.model import Case
-from budwood.cases.target import Target
 from budwood.gates.comparison import Comparison, Flip, Pair, Side
 from budwood.gates.finding import Finding
 from budwood.ledger.record import CaseCount, Edit, Growth, Result, Run, Search
@@ -19,7 +19,7 @@ OWN_CHECK = "Every entry links to its pull request"
 GAPS = (
     "Whether an agent picks this skill: no trigger case ran.",
     "Tool use, and the skill's 3 other files: no case ran with tools.",
-    "Neighbours that have no usable cases: `deploy`, `triage`.",
+    "Related skills that have no usable cases: `deploy`, `triage`.",
     "Any model but `example-task`.",
 )
 
@@ -81,7 +81,7 @@ def aimed_run(
         census=(CaseCount(split="holdout", origin="model", cases=30),),
         harnesses=("chat",),
         gaps=GAPS,
-        target=Target(**{"id": "t", "behavior": BEHAVIOR, "check": CHECK} | (goal or {})),
+        target=Goal(**{"id": "t", "behavior": BEHAVIOR, "check": CHECK} | (goal or {})),
     )
     is_proposed = verdict in ("improved", "unproven")
     return Run(

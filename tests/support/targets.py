@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from budwood.artifacts.model import Artifact
 from budwood.cases.model import Case
-from budwood.gates.gain import JudgeTrial
+from budwood.gates.gain import JudgeTest
 from budwood.gates.statistics import ALPHA, sign_flip
 from budwood.gates.verdict import Evidence, decide
 from budwood.harnesses.outcome import Outcome
@@ -15,7 +15,7 @@ from budwood.pipeline.measure import measure
 
 _OWN_CASES = _NEIGHBOUR_CASES = 6
 _OWN_CHANCE = 0.85
-_TRUSTED = JudgeTrial(trusted=True, summary="")
+_TRUSTED = JudgeTest(trusted=True, summary="")
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Setting:
     """For each of the skill's own cases, and its neighbour's."""
     wrong_grades: float = 0.05
     repeats: int = 2
-    target_cases: int = 0
+    goal_cases: int = 0
     """0 for as many as the plan writes."""
     has_critical_case: bool = False
 
@@ -72,7 +72,7 @@ def is_improved(setting, edit, seed, tries=0):
 
 
 def _targets(setting, tries):
-    return _cases("target", setting.target_cases or plan.target_cases_for(tries), "target")
+    return _cases("target", setting.goal_cases or plan.goal_cases_for(tries), "target")
 
 
 @functools.cache

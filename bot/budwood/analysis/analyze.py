@@ -12,8 +12,8 @@ from budwood.analysis.findings import (
     Analysis,
     CorrectionGroup,
     ErrorGroup,
-    Gap,
     KnownSkill,
+    MissingSkill,
     Refinement,
     RetryLoop,
     SkillOutcome,
@@ -30,7 +30,7 @@ from budwood.catalog.protection import protections
 from budwood.config.settings import read_settings
 from budwood.traces.session import Session
 
-GAP_SESSIONS = 3
+MISSING_SKILL_SESSIONS = 3
 
 K = TypeVar("K")
 
@@ -41,7 +41,7 @@ def analyze(
     days: float | None = None,
     refinement: Refinement = UNREFINED,
 ) -> Analysis:
-    """Read the sessions once, holding one at a time. `skills` is None when there is no repository to ask."""
+    """Read the sessions once, keeping one at a time. `skills` is None when there is no repository to ask."""
     totals = Totals({skill.name: skill.since for skill in skills or () if skill.since})
     for session in active_sessions(sessions, days):
         totals.add(session, refinement)
@@ -154,14 +154,14 @@ def _skill(name: str, skill: SkillTotals, known: bool, citing: Citing) -> SkillO
     )
 
 
-def _gaps(totals: Totals, skills: Sequence[KnownSkill], refinement: Refinement, citing: Citing) -> list[Gap]:
-    gaps: dict[str, Gap] = {}
+def _gaps(totals: Totals, skills: Sequence[KnownSkill], refinement: Refinement, citing: Citing) -> list[MissingSkill]:
+    gaps: dict[str, MissingSkill] = {}
     for topic in sorted(totals.topics.all, key=lambda topic: -topic.tally.sessions):
-        if topic.tally.sessions < GAP_SESSIONS or len(gaps) == MOST_LISTED:
+        if topic.tally.sessions < MISSING_SKILL_SESSIONS or len(gaps) == MOST_LISTED:
             break
         # Only the two commonest words name it, so that more requests, in other words, leave the key alone.
         commonest = sorted(topic.terms, key=lambda term: (-topic.terms[term], term))[:2]
         key = f"gap:{digest(*sorted(commonest))[:12]}"
         if key not in gaps and not refinement.covered.get(key) and not is_covered(topic, skills):
-            gaps[key] = Gap(**citing.fields(topic.tally), key=key)
+            gaps[key] = MissingSkill(**citing.fields(topic.tally), key=key)
     return list(gaps.values())

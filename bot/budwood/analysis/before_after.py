@@ -19,7 +19,7 @@ class Estimate(Value):
 
 
 class Period(Value):
-    """`sessions` leaves out those that met only setup faults. The estimates are None when there are no sessions."""
+    """`sessions` leaves out those that met only setup problems. The estimates are None when there are no sessions."""
 
     sessions: int
     succeeded: int
@@ -51,7 +51,7 @@ class Visit(NamedTuple):
 
 
 def visits_in(sessions: Iterable[Session], skills: Container[str]) -> Iterator[Visit]:
-    """Leave out those that met only setup faults."""
+    """Leave out those that met only setup problems."""
     for session in sessions:
         if any(name in skills for name in session.skills):
             for name, use in Review(session).uses.items():

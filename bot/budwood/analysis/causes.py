@@ -1,4 +1,4 @@
-"""Why a call failed. A setup fault lies in the machine or the account, so no edit to a skill can mend it."""
+"""Why a call failed. A setup problem lies in the machine or the account, so no edit to a skill can fix it."""
 
 import re
 from functools import lru_cache

@@ -1,6 +1,6 @@
 """Whether a user's turn says that the agent got something wrong, and in what way.
 
-The rules read English, and favour precision: a false correction blames a skill that did its job. So a fault counts only
+The rules read English, and favour precision: a false correction blames a skill that did its job. A mistake counts only
 if the words tie it to the agent, by "you", by "still" or "again", or by a "that" with nothing else to refer to.
 """
 
@@ -140,12 +140,12 @@ def correction_kind(text: str, answers_question: bool = False) -> Kind | None:
     if not _RESPELT.keys().isdisjoint(words := text.split(" ")):
         text = " ".join(_RESPELT.get(word, word) for word in words)
     # Most turns correct nothing, and are spared the work of finding what in them is quoted.
-    if not _first_fault(text) or _OWN_CHANGE.search(text):
+    if not _first_mistake(text) or _OWN_CHANGE.search(text):
         return None
-    kind = _first_fault(_NOT_SAID.sub("", _QUOTED.sub("x", text)).strip())
+    kind = _first_mistake(_NOT_SAID.sub("", _QUOTED.sub("x", text)).strip())
     return None if kind == "redirected" and answers_question else kind
 
 
-def _first_fault(text: str) -> Kind | None:
+def _first_mistake(text: str) -> Kind | None:
     found = next(filter(None, map(_CLAUSE.match, _BREAK.split(text))), None) or _LEAD.match(text)
     return cast("Kind", found.lastgroup) if found else None

@@ -53,7 +53,7 @@ def evidence_for(
     most: int = 50,
     refinement: Refinement = UNREFINED,
 ) -> list[Evidence]:
-    """Give the newest sessions in which the skill failed or was corrected. Setup faults are never among them.
+    """Give the newest sessions in which the skill failed or was corrected. Setup problems are never among them.
 
     With `since`, only sessions known to have loaded the skill after that time count.
     """

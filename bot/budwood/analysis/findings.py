@@ -19,7 +19,7 @@ class KnownSkill(Value):
 
 
 class Refinement(Value):
-    """A model's readings, which take the place of the rules': corrections by `turn_key`, and gaps by their keys."""
+    """A model's readings, which replace the rules': corrections by `turn_key`, and missing skills by their keys."""
 
     kinds: dict[str, Kind | None] = {}
     covered: dict[str, bool] = {}
@@ -52,7 +52,7 @@ class ToolUse(Finding):
 
 
 class SkillOutcome(Finding):
-    """Sessions that loaded one skill. One that met only setup faults is `blocked`, and is left out of `success`."""
+    """Sessions that loaded one skill. One that met only setup problems is `blocked`, and is left out of `success`."""
 
     skill: str
     known: bool
@@ -78,12 +78,12 @@ class CorrectionGroup(Finding):
     kind: str
 
 
-class Gap(Finding):
+class MissingSkill(Finding):
     key: str
 
 
 class Weakness(Finding):
-    """Something to act on. `key` names it from one analysis to the next, and holds no text from a trace.
+    """Something to act on. `key` names it from one analysis to the next, and contains no text from a trace.
 
     `subject` is the artifact or tool, and `cause` is the commonest error cause or kind of correction.
     """
@@ -118,6 +118,6 @@ class Analysis(Value):
     errors: tuple[ErrorGroup, ...]
     retry_loops: tuple[RetryLoop, ...]
     correction_kinds: tuple[CorrectionGroup, ...]
-    gaps: tuple[Gap, ...]
+    gaps: tuple[MissingSkill, ...]
     unused_skills: tuple[str, ...]
     source_ids: dict[str, str]

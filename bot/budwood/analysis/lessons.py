@@ -33,7 +33,7 @@ class Lessons(Value):
 def split(evidence: Sequence[Evidence], known: Sequence[Case]) -> tuple[list[Evidence], list[Evidence]]:
     """Give the sessions that a search may see, and those that are held out. `known` cases have their splits.
 
-    A session's id decides, unless its request is much like another: requests that are alike share a side.
+    A session's id decides, unless its request is much like another: requests that are alike share a split.
     """
     held_out = in_split(known, "holdout")
     keys, hidden_prompts = {case.key for case in held_out}, [case.prompt for case in held_out]

@@ -18,7 +18,7 @@ def recording_of(session: Session, start: int, end: int, skill: str) -> tuple[Mo
     steps, redact = session.steps[start:end], Redactor(session).text
     loads = {_call_that_loaded(steps, index) for index, step in enumerate(steps) if isinstance(step, SkillUse)}
     kept = [step for index, step in enumerate(steps) if index not in loads and _is_of_the_world(step, skill)]
-    if len(kept) > _MOST_STEPS:  # The fault and its cure come last.
+    if len(kept) > _MOST_STEPS:  # The error and its fix come last.
         kept = [kept[0], *kept[1 - _MOST_STEPS :]]
     moments = []
     for step in kept:

@@ -1,4 +1,4 @@
-"""One session's story: what was asked, what went wrong, and which skill was in force when it did."""
+"""One session's story: what was asked, what went wrong, and which skill was active when it did."""
 
 from dataclasses import dataclass, field
 
@@ -36,11 +36,11 @@ class Use:
 
     at: float | None
     troubles: list[Trouble] = field(default_factory=list)
-    met_setup_fault: bool = False
+    met_setup_problem: bool = False
 
     @property
     def blocked(self) -> bool:
-        return self.met_setup_fault and not self.troubles
+        return self.met_setup_problem and not self.troubles
 
     @property
     def corrections(self) -> int:
@@ -48,7 +48,7 @@ class Use:
 
 
 class Review:
-    """A skill is in force from when it loads until another loads or the user makes a new request."""
+    """A skill is active from when it loads until another loads or the user makes a new request."""
 
     def __init__(self, session: Session, refinement: Refinement = UNREFINED) -> None:
         self.calls: list[Call] = []
@@ -89,7 +89,7 @@ class Review:
         blamed = "" if self._blocked or cause == "unknown_skill" else self._skill
         self._note(self.failures, Trouble(call, cause, blamed, self._request, signature))
         if self._blocked and self._skill:
-            self.uses[self._skill].met_setup_fault = True
+            self.uses[self._skill].met_setup_problem = True
         # Different calls sent together, with no result seen in between, are not retries of each other.
         run = self._failing.setdefault(call.tool, [])
         if run and not _repeats(run[-1], call):

@@ -42,7 +42,7 @@ class Topic:
 
 
 class Topics:
-    """Holds at most MOST_TOPICS. When it is full, the most requested fifth is kept and the rest make room."""
+    """Keeps at most MOST_TOPICS. When it is full, the most requested fifth is kept and the rest make room."""
 
     def __init__(self) -> None:
         self.all: list[Topic] = []

@@ -3,19 +3,21 @@
 from collections.abc import Iterator, Sequence
 
 from budwood.analysis.citing import Citing
-from budwood.analysis.findings import Action, Gap, KnownSkill, Weakness
+from budwood.analysis.findings import Action, KnownSkill, MissingSkill, Weakness
 from budwood.analysis.totals import OTHERS, SkillTotals, Totals
 from budwood.base.values import digest
 
 MOST_LISTED = 50
 RECURRING_SESSIONS = 2
-RECURRING_FAULTS = 3
+RECURRING_PROBLEMS = 3
 
 _ORDER: tuple[Action, ...] = ("patch", "evolve", "gap", "person")
 
 
-def rank(totals: Totals, gaps: Sequence[Gap], skills: Sequence[KnownSkill] | None, citing: Citing) -> list[Weakness]:
-    """Put first what touched the most sessions; among equals, what budwood can mend itself."""
+def rank(
+    totals: Totals, gaps: Sequence[MissingSkill], skills: Sequence[KnownSkill] | None, citing: Citing
+) -> list[Weakness]:
+    """Put first what touched the most sessions; among equals, what budwood can fix itself."""
     found = [*_of_skills(totals, skills, citing), *_for_people(totals, citing)]
     found += [Weakness(**gap.model_dump(), kind="gap", action="gap") for gap in gaps]
     return in_order(found)
@@ -36,14 +38,14 @@ def _of_skills(totals: Totals, skills: Sequence[KnownSkill] | None, citing: Citi
             **citing.fields(skill.troubled),
             key=f"skill:{name if name in known else digest(name)[:12]}",
             kind="skill",
-            action=_mend(skill) if changeable or skills is None else "person",
+            action=_fix(skill) if changeable or skills is None else "person",
             subject=name,
             cause=skill.sessions_by_cause.most_common(1)[0][0][0],
             since=known[name].since if name in known else None,
         )
 
 
-def _mend(skill: SkillTotals) -> Action:
+def _fix(skill: SkillTotals) -> Action:
     """One cause behind most of the bad sessions calls for a patch. Scattered causes call for a search."""
     commonest = skill.sessions_by_cause.most_common(1)[0][1]
     return "patch" if 2 * commonest > skill.troubled.sessions else "evolve"
@@ -51,14 +53,14 @@ def _mend(skill: SkillTotals) -> Action:
 
 def _for_people(totals: Totals, citing: Citing) -> Iterator[Weakness]:
     for cause, tally in totals.setup.items():
-        if tally.count >= RECURRING_FAULTS or tally.sessions >= RECURRING_SESSIONS:
+        if tally.count >= RECURRING_PROBLEMS or tally.sessions >= RECURRING_SESSIONS:
             yield Weakness(**citing.fields(tally), key=f"setup:{cause}", kind="setup", action="person", cause=cause)
     errors = sorted(totals.unowned_errors.items(), key=lambda item: (-item[1].sessions, -item[1].count))
     for (tool, cause, signature), tally in errors[:MOST_LISTED]:
-        if tally.count >= RECURRING_FAULTS and tool != OTHERS:
+        if tally.count >= RECURRING_PROBLEMS and tool != OTHERS:
             key = f"tool:{digest(tool, cause, signature)[:12]}"
             yield Weakness(**citing.fields(tally), key=key, kind="tool", action="person", subject=tool, cause=cause)
     for kind, tally in totals.unowned_corrections.items():
-        if tally.count >= RECURRING_FAULTS and tally.sessions >= RECURRING_SESSIONS:
+        if tally.count >= RECURRING_PROBLEMS and tally.sessions >= RECURRING_SESSIONS:
             key = f"corrections:{kind}"
             yield Weakness(**citing.fields(tally), key=key, kind="corrections", action="person", cause=kind)

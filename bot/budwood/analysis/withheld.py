@@ -36,7 +36,7 @@ class FolderVault:
         self._file(run).write_bytes(_Kept(cases=dict(cases)).model_dump_json().encode())
 
     def cases(self, run: str) -> dict[str, Case]:
-        """A file that is gone or damaged holds none, and the report says that they are missing."""
+        """A file that is gone or damaged contains none, and the report says that they are missing."""
         try:
             return _Kept.model_validate_json(self._file(run).read_bytes()).cases
         except (OSError, ValueError):

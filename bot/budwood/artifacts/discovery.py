@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection
 
-from budwood.artifacts.model import PassedOver
+from budwood.artifacts.model import Skipped
 from budwood.repository.listing import folders_above, inside
 from budwood.repository.tree import Tree, real_path
 
@@ -29,7 +29,7 @@ def is_python_test(path: str) -> bool:
     return bool(_PYTHON_TEST.search(path))
 
 
-def sort_skill_files(tree: Tree) -> tuple[list[str], list[PassedOver]]:
+def sort_skill_files(tree: Tree) -> tuple[list[str], list[Skipped]]:
     """Give the skills, and the skill files that are none: archives, test data, samples and further links to one."""
     files: dict[str, str] = {}
     reasons: dict[str, str] = {}
@@ -51,7 +51,7 @@ def sort_skill_files(tree: Tree) -> tuple[list[str], list[PassedOver]]:
     for path in sorted((path for path in files.values() if path not in reasons), key=claim):
         if skills.setdefault(real_path(tree, path), path) != path:
             reasons[path] = "the same file, through a link, as a skill that is listed"
-    return sorted(skills.values()), [PassedOver(path=path, reason=reasons[path]) for path in sorted(reasons)]
+    return sorted(skills.values()), [Skipped(path=path, reason=reasons[path]) for path in sorted(reasons)]
 
 
 def _why_no_skill(folder: str, folders: Collection[str]) -> str:

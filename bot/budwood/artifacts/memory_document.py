@@ -149,7 +149,7 @@ class Memory:
         if not text:
             raise InputError("The entry is empty.", "To delete one, use `remove`.")
         if "§" in text.split("\n"):
-            raise InputError("A line that holds only `§` would split the entry.", "Add each entry by itself.")
+            raise InputError("A line that contains only `§` would split the entry.", "Add each entry by itself.")
         if not self.is_markdown:
             return Item(text.replace("\n", self.newline), text, is_identity=is_identity_entry(text))
         text = " ".join(_without_marker(text).lstrip("#").split())

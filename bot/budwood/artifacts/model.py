@@ -55,12 +55,12 @@ class Version(Value):
     links: dict[str, str] = {}
     """Where git keeps those of its files that are reached through a symbolic link."""
     alongside: dict[str, str] = {}
-    """Other artifacts that the agent has loaded too. It is how a change reaches a neighbour."""
+    """Other artifacts that the agent has loaded too. It is how a change reaches a related skill."""
     preamble: dict[str, str] = {}
     """The prompt that the agent has before any skill, by the path of its file."""
     kind: str = "skill"
     parts: tuple[str, ...] = ()
-    """Where its files hold several artifacts, the names of those that may change."""
+    """Where its files contain several artifacts, the names of those that may change."""
     strings: tuple[str, ...] = ()
     """For a prompt in Python, the names of the strings that make it up, in order."""
 
@@ -105,13 +105,13 @@ class Problem(Value):
     level: Literal["error", "warning"]
     message: str
     is_gap: bool = Field(default=False, exclude=True)
-    """Whether runs go without something because of it, so that their reports have to say so."""
+    """Whether runs leave out something because of it, so that their reports have to say so."""
 
     def as_gap(self) -> str:
         return f"Unusable parts of {code(self.path)}: {self.message}"
 
 
-class PassedOver(Value):
+class Skipped(Value):
     """Something that is left out by design."""
 
     path: str
@@ -120,7 +120,7 @@ class PassedOver(Value):
     is_gap: bool = Field(default=False, exclude=True)
 
 
-def by_reason(passed_over: Iterable[PassedOver]) -> dict[str, list[str]]:
+def by_reason(passed_over: Iterable[Skipped]) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
     for each in passed_over:
         groups.setdefault(each.reason, []).append(each.path)

@@ -8,7 +8,7 @@ from budwood.base.registry import part_of
 @dataclass(frozen=True)
 class Traits:
     noun: str
-    neighbour_noun: str
+    related_noun: str
     """What one is called when it is measured beside another artifact's change."""
     is_part: bool = False
     """Whether it is one of several in its file."""

@@ -58,9 +58,9 @@ class CancelledError(BudwoodError):
 
 def describe_invalid(error: ValidationError) -> str:
     """Name the first few fields that are wrong. Their values are left out, since one may be a secret."""
-    faults = []
-    for fault in error.errors()[:3]:
-        place = ".".join(str(part) for part in fault["loc"])
-        reason = fault["msg"].removeprefix("Value error, ")
-        faults.append(f"`{place}`: {reason}" if place else reason)
-    return "; ".join(faults).rstrip(".")
+    problems = []
+    for problem in error.errors()[:3]:
+        place = ".".join(str(part) for part in problem["loc"])
+        reason = problem["msg"].removeprefix("Value error, ")
+        problems.append(f"`{place}`: {reason}" if place else reason)
+    return "; ".join(problems).rstrip(".")

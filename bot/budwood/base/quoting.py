@@ -32,7 +32,7 @@ def marks_of(texts: Iterable[str]) -> set[str]:
 
 
 def found_in(texts: Iterable[str], marks: Iterable[str]) -> set[str]:
-    """Give the marks that the texts hold, whatever their letter case and punctuation."""
+    """Give the marks that the texts contain, whatever their letter case and punctuation."""
     wanted = set(marks)
     if not wanted:
         return wanted

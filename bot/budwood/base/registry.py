@@ -34,7 +34,7 @@ def sandbox_program() -> str:
 
 
 def _loaded() -> Registry:
-    """The fault is the program's, so the error is one that nothing takes for bad input."""
+    """The bug is the program's, so the error is one that nothing takes for bad input."""
     if not REGISTRY.kinds:
         raise RuntimeError("No kinds of artifact are loaded. Call `budwood.startup.load_kinds()` first.")
     return REGISTRY

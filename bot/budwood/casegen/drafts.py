@@ -25,10 +25,10 @@ class Draft(Value):
     prompt: str = Field(min_length=1, max_length=PROMPT_CHARACTERS)
     rubrics: tuple[str, ...] = Field((), max_length=MOST_RUBRICS)
     phrases: tuple[str, ...] = Field((), max_length=MOST_PHRASES)
-    """Exact words that a reply must hold. They stand beside the rubrics, and never replace one."""
+    """Exact words that a reply must contain. They stand beside the rubrics, and never replace one."""
 
     def as_case(self, origin: Origin, split: Split) -> Case:
-        """A model may make up a key to make a task look real, and GitHub would refuse a push that holds one."""
+        """A model may make up a key to make a task look real, and GitHub would refuse a push that contains one."""
         checks = [Assertion(type=RUBRIC, value=mask_secrets(rubric)) for rubric in self.rubrics]
         checks += [Assertion(type="icontains", value=mask_secrets(phrase)) for phrase in self.phrases]
         return named(Case(id="", prompt=mask_secrets(self.prompt), assertions=tuple(checks)), origin, split)
@@ -49,7 +49,7 @@ def draft_of(prompt: str, rubrics: Iterable[str], phrases: Iterable[str]) -> Dra
 
 
 def telling_phrases(phrases: Iterable[str], prompt: str) -> tuple[str, ...]:
-    """Leave out the phrases that an unrelated reply, or one that parrots the prompt, would hold."""
+    """Leave out the phrases that an unrelated reply, or one that parrots the prompt, would contain."""
     cleaned = dict.fromkeys(phrase.strip().strip("`*\"'").rstrip(".,") for phrase in phrases)
     sound = [
         phrase

@@ -1,4 +1,4 @@
-"""Reading what a person reported or asked for, and making a target of it."""
+"""Reading what a person reported or asked for, and making a goal of it."""
 
 from typing import Literal
 
@@ -7,7 +7,7 @@ from pydantic import Field
 from budwood.base.secrets.scan import mask_secrets
 from budwood.base.values import Value
 from budwood.casegen.drafts import PROMPT_CHARACTERS, RUBRIC_CHARACTERS, SKILL_CHARACTERS
-from budwood.cases.target import Target
+from budwood.cases.goal import Goal
 from budwood.models.calls import Ask
 from budwood.models.structured import Unfilled, fill, without_empty
 from budwood.sandbox.protocol import Job
@@ -64,8 +64,8 @@ class Reading(Value):
     sort: Sort | None
     """None when the model gave no usable answer."""
     question: str = Field("", max_length=RUBRIC_CHARACTERS)
-    target: Target | None = None
-    """Its `id` is that of an earlier try at the same behaviour, or empty."""
+    target: Goal | None = None
+    """Its `id` is that of an earlier attempt at the same behaviour, or empty."""
     failed_request: str = Field("", max_length=PROMPT_CHARACTERS)
     right_tool: str = Field("", max_length=_NAME_CHARACTERS)
 
@@ -79,14 +79,14 @@ class ReadRequestJob(Job[Reading]):
     setting: str
     is_about_tools: bool
     checks: tuple[str, ...]
-    earlier: tuple[Target, ...]
+    earlier: tuple[Goal, ...]
 
     def perform(self, ask: Ask) -> Reading:
         inputs = {
             "text": self.text[:SKILL_CHARACTERS],
             "agent_s_setting": self.setting,
             "existing_checks": _numbered(self.checks),
-            "earlier_tries": _numbered(tuple(target.behavior for target in self.earlier)),
+            "earlier_tries": _numbered(tuple(goal.behavior for goal in self.earlier)),
             "person_s_request": self.request,
         }
         for _ in range(_ATTEMPTS):
@@ -102,7 +102,7 @@ class ReadRequestJob(Job[Reading]):
         if not form.behavior.strip() or (is_by_reply and not form.check.strip()):
             return None
         phrase = form.phrase.strip().strip("`\"'")
-        target = Target(
+        goal = Goal(
             id=self.earlier[form.earlier_try - 1].id if 1 <= form.earlier_try <= len(self.earlier) else "",
             behavior=mask_secrets(form.behavior).strip()[:RUBRIC_CHARACTERS],
             check=mask_secrets(form.check).strip()[: 2 * RUBRIC_CHARACTERS] if is_by_reply else "",
@@ -112,7 +112,7 @@ class ReadRequestJob(Job[Reading]):
             conflicts=tuple(check for n, check in enumerate(self.checks, 1) if n in form.contradicted_checks),
         )
         failed, tool = form.failed_request.strip()[:PROMPT_CHARACTERS], form.right_tool.strip()[:_NAME_CHARACTERS]
-        return Reading(sort="behavior", target=target, failed_request=failed, right_tool=tool)
+        return Reading(sort="behavior", target=goal, failed_request=failed, right_tool=tool)
 
 
 def _numbered(texts: tuple[str, ...]) -> str:

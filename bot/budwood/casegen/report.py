@@ -7,12 +7,12 @@ from budwood.casegen.batches import Fault
 
 WHAT_WENT_WRONG = "Which request went wrong, and what was wrong with its answer?"
 REQUEST_UNREAD = "The model could not turn the request into a check, so the edit was tested on the usual cases."
-NO_JUDGE_FOR_A_TARGET = "The judge failed its trial, so the edit was tested on the usual cases, not on the request."
+NO_JUDGE_FOR_A_GOAL = "The judge failed its test, so the edit was tested on the usual cases, not on the request."
 NOTHING_TO_TEST = (
     "No cases were written: the skill gives nothing by which to tell a right reply from a wrong one. "
-    "Say in it what a good result holds, or write a case or two."
+    "Say in it what a good result contains, or write a case or two."
 )
-NO_RUBRICS = "None has a rubric, since the judge failed its trial."
+NO_RUBRICS = "None has a rubric, since the judge failed its test."
 TURNED_OFF = "No case was written for the report, since `min_cases` is 0."
 TRACES_TURNED_OFF = "No trace becomes a case while `min_cases` is 0."
 TRACES_UNREAD = "Some sessions went unread, once that work had used up its share of the budget."
@@ -20,7 +20,7 @@ WITHHELD = (
     "Since the repository may be public, those cases are kept outside git, and the edit may not quote a trace "
     "(`traces.quote_publicly`)."
 )
-_FAULTS: dict[Fault, str] = {
+_PROBLEMS: dict[Fault, str] = {
     "duplicate": "too like another",
     "unsound": "with no check that tells right from wrong",
     "unusable": "in replies that were unreadable or cut off",
@@ -51,11 +51,11 @@ def written(had: int, made: int, held_out: int) -> str:
 
 
 def fell_short(wanted: int, dropped: Mapping[Fault, int], out_of: str) -> str:
-    causes = ", ".join(f"{dropped[fault]} {words}" for fault, words in _FAULTS.items() if dropped.get(fault))
-    parts = [f"That is fewer than the {wanted} wanted.", causes and f"Drafts dropped: {causes}."]
+    causes = ", ".join(f"{dropped[problem]} {words}" for problem, words in _PROBLEMS.items() if dropped.get(problem))
+    parts = [f"That is fewer than the {wanted} wanted.", causes and f"Cases dropped: {causes}."]
     return " ".join(filter(None, [*parts, out_of and f"Writing used up its share of the budget in {code(out_of)}."]))
 
 
 def replaced(number: int, why: str, done: bool) -> str:
     outcome = "They train from now on." if done else "They stay, since too few new ones were written to replace them."
-    return f"The {count(number, 'old held-out case')} had gone {why}. {outcome}"
+    return f"The {count(number, 'old held-out case')} were {why}. {outcome}"

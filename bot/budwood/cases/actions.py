@@ -210,7 +210,9 @@ def check_well_formed(assertion: Assertion) -> None:
     try:
         _checks(assertion)
     except ValidationError as error:
-        if not all(fault["type"] == "extra_forbidden" or fault["loc"][-1:] == ("type",) for fault in error.errors()):
+        if not all(
+            problem["type"] == "extra_forbidden" or problem["loc"][-1:] == ("type",) for problem in error.errors()
+        ):
             raise InputError(
                 f"Its {code(assertion.type)} assertion is not valid: {describe_invalid(error)}.",
                 "Correct its `value`; see docs/guides/run-skills-as-agents.md.",

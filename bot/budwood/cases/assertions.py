@@ -100,7 +100,7 @@ def is_rubric(assertion: Assertion) -> bool:
 
 
 def rubric_of(assertion: Assertion) -> str:
-    """Give a rubric as the judge reads it. One that must not hold is turned around."""
+    """Give a rubric as the judge reads it. One that must not pass is turned around."""
     text = assertion.value if isinstance(assertion.value, str) else json.dumps(assertion.value, ensure_ascii=False)
     return text if assertion.type == RUBRIC else f"The answer fails this: {text}"
 

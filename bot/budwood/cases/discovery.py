@@ -1,4 +1,4 @@
-"""Which files hold a skill's cases: those in its folder, and those elsewhere that name it."""
+"""Which files contain a skill's cases: those in its folder, and those elsewhere that name it."""
 
 import posixpath
 import re
@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from budwood.artifacts.discovery import PUT_AWAY, is_material, is_put_away, is_skill_file
-from budwood.artifacts.model import PassedOver, Problem
+from budwood.artifacts.model import Problem, Skipped
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, listed
 from budwood.cases import native
@@ -35,7 +35,7 @@ class CaseFiles:
         self.owning_folders = {folder for folder in self.skill_folders if not is_material(folder, self.skill_folders)}
         """The files of a sample skill belong to the skill that has it."""
         self.unread = Listing(tree.unread)
-        self.passed_over: list[PassedOver] = []
+        self.passed_over: list[Skipped] = []
         self.paths: set[str] = set()
         """Those that are named as files of cases are, whether or not a skill was found for them."""
         self.problems: list[Problem] = []
@@ -43,7 +43,7 @@ class CaseFiles:
         self._documents: dict[str, Any] = {}
         self._skills = {posixpath.dirname(path): path for path in names}
         self._groups = {above for folder in self._skills for above in folders_above(folder) if above in self._skills}
-        """The skills that hold others, whose cases may lie anywhere in the group."""
+        """The skills that contain others, whose cases may lie anywhere in the group."""
         self._by_name: dict[str, list[str]] = defaultdict(list)
         for path, name in names.items():
             for key in {name.casefold(), posixpath.basename(posixpath.dirname(path)).casefold()} - {""}:
@@ -93,10 +93,10 @@ class CaseFiles:
         else:
             if is_named and path not in self.tree.links and not path.startswith(".github/workflows/"):
                 reason = "named like a file of cases, in a place that no listed skill reads" if home else PUT_AWAY
-                self.passed_over.append(PassedOver(path=path, reason=reason))
+                self.passed_over.append(Skipped(path=path, reason=reason))
             return
         if not owners:
-            self.passed_over.append(PassedOver(path=path, reason="named like a file of cases, and no skill's"))
+            self.passed_over.append(Skipped(path=path, reason="named like a file of cases, and no skill's"))
         if is_named:
             self.paths.add(path)
         for owner in owners:

@@ -11,7 +11,7 @@ from budwood.base.values import Value, digest
 Split = Literal["train", "val", "holdout"]
 Origin = Literal["repository", "issue", "trace", "model"]
 Purpose = Literal["own", "target", "counter"]
-"""A target case tests what a request asks for, and a counter case that the fix does not go too far."""
+"""A goal case tests what a request asks for, and a counter case that the fix does not go too far."""
 
 
 class Assertion(Value):
@@ -57,7 +57,7 @@ class Case(Value):
     program: str = ""
     """Set on a reproducing test: the one of its `files` to run."""
     pass_mark: NonNegativeFloat | None = None
-    """Set where a dialect passes or fails a case whole: the share of the checks that must hold."""
+    """Set where a case format passes or fails a case whole: the share of the checks that must pass."""
     trims: bool = True
     """Whether the checks see the reply without its outer white space."""
     neighbour: Version | None = None
@@ -67,7 +67,7 @@ class Case(Value):
         return reply.strip() if self.trims else reply
 
     def score(self, share: float) -> float:
-        """Turn the weighted share of the checks that hold into the case's score."""
+        """Turn the weighted share of the checks that pass into the case's score."""
         return share if self.pass_mark is None else float(round(share, 9) >= self.pass_mark)
 
     def named_apart(self, taken: set[str]) -> "Case":

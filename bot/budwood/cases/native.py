@@ -17,7 +17,7 @@ from budwood.cases.source import Row, Source, flag, mapping, several, text, work
 FORMAT = 1
 FILE = "evals/evals.json"
 SECOND_FILE = "evals/budwood.json"
-"""Takes new cases when the first is in another dialect or shape."""
+"""Takes new cases when the first is in another case format or shape."""
 
 LIST_KEYS = ("evals", "cases", "test_cases")
 PROMPT_KEYS = ("prompt", "task", "query", "input")

@@ -1,4 +1,4 @@
-"""A file of cases while it is read: what it refers to, and what is wrong with it. Every dialect reads through this."""
+"""A file of cases while it is read: what it refers to, and what is wrong with it. Every format reads through this."""
 
 import posixpath
 from collections.abc import Callable, Collection, Iterable
@@ -34,12 +34,12 @@ class Source:
     path: str
     skill_path: str
     case_paths: Collection[str] = ()
-    """Every file that may hold cases. None of them is ever a case's input."""
+    """Every file that may contain cases. None of them is ever a case's input."""
     cases: list[Case] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     retired: list[str] = field(default_factory=list)
     parts: set[str] = field(default_factory=set)
-    """Further files that hold this one's cases."""
+    """Further files that contain this one's cases."""
     inputs: dict[str, str | None] = field(default_factory=dict)
     """The files that its cases name, with their text if it can be used."""
     _left_out: dict[str, str] = field(default_factory=dict)

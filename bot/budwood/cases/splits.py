@@ -13,7 +13,7 @@ def assign_splits(cases: Iterable[Case], seen: Collection[str] = (), retired: Co
     """Give every case a split that depends on no other task, so that it is the same in every run.
 
     Duplicates take the most seen split that any of them names. A case whose key is in `seen` was once given to a
-    search, and is never held out again. One in `retired` trains.
+    search, and is never held out again. One in `retired` is a training case.
     """
     cases = list(cases)
     named: dict[str, set[Split]] = {}

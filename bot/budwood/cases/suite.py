@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from budwood.artifacts.model import PassedOver, Problem
+from budwood.artifacts.model import Problem, Skipped
 from budwood.base.errors import InputError
-from budwood.cases.dialects import READERS, dialect_of
+from budwood.cases.dialects import READERS, case_format_of
 from budwood.cases.discovery import CaseFiles
 from budwood.cases.model import Case
 from budwood.cases.source import Source
@@ -16,14 +16,14 @@ from budwood.cases.source import Source
 class Suite:
     cases: list[Case] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
-    passed_over: list[PassedOver] = field(default_factory=list)
+    passed_over: list[Skipped] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     inputs: list[str] = field(default_factory=list)
     dialects: list[str] = field(default_factory=list)
 
 
 def read_suite(found: CaseFiles, skill_path: str) -> Suite:
-    """Read each file by its own dialect's rules. The cases come back with distinct ids, and retired ones as `train`."""
+    """Read each file by its own format's rules. The cases come back with distinct ids, and retired ones as `train`."""
     paths = found.of(skill_path)
     sources: list[tuple[Source, str]] = []
     used: set[str] = set()
@@ -31,13 +31,13 @@ def read_suite(found: CaseFiles, skill_path: str) -> Suite:
     for path in sorted(paths, key=lambda path: path not in found.paths):
         if path not in used:
             source = Source(found.tree, found.listing, path, skill_path, found.paths)
-            if dialect := _read(found, source):
-                sources.append((source, dialect))
+            if case_format := _read(found, source):
+                sources.append((source, case_format))
                 used.update(source.parts, source.inputs)
     suite = _gathered(sorted(sources, key=lambda pair: paths.index(pair[0].path)))
     reason = "beside a skill's cases, and in no format of cases that budwood reads"
     others = [path for path in paths if path not in used and path not in suite.files]
-    suite.passed_over = [PassedOver(path=path, reason=reason, is_gap=True) for path in others]
+    suite.passed_over = [Skipped(path=path, reason=reason, is_gap=True) for path in others]
     return suite
 
 
@@ -59,34 +59,34 @@ def read_native_suite(found: CaseFiles, paths: list[str], owner: str, read: Call
 def _gathered(sources: list[tuple[Source, str]]) -> Suite:
     retired = {key for source, _ in sources for key in source.retired}
     suite, taken = Suite(), set[str]()
-    for source, dialect in sources:
+    for source, case_format in sources:
         for case in source.cases:
             is_retired = bool(retired) and case.key in retired
             suite.cases.append((case.model_copy(update={"split": "train"}) if is_retired else case).named_apart(taken))
         suite.problems += source.problems
         suite.files += [source.path, *sorted(source.parts)]
         suite.inputs += sorted(source.inputs)
-        suite.dialects += [dialect] if source.cases and dialect not in suite.dialects else []
+        suite.dialects += [case_format] if source.cases and case_format not in suite.dialects else []
     return suite
 
 
 def _read(found: CaseFiles, source: Source) -> str | None:
-    """Give the file's dialect, or None if it is not a file of cases at all."""
+    """Give the file's case format, or None if it is not a file of cases at all."""
     is_expected = source.path in found.paths
-    dialect = None
+    case_format = None
     try:
         document = found.document(source.path)
-        dialect = dialect_of(document)
-        if dialect is None and not is_expected:
+        case_format = case_format_of(document)
+        if case_format is None and not is_expected:
             return None
-        if dialect is None and not source.path.lower().endswith(".json"):
+        if case_format is None and not source.path.lower().endswith(".json"):
             source.report(
                 "warning", "It is in no format that budwood reads; docs/reference/case-formats.md lists them."
             )
         else:
-            READERS[dialect or "skill-creator"](source, document)
+            READERS[case_format or "skill-creator"](source, document)
     except InputError as error:
         source.cases.clear()
-        source.report("error" if is_expected or dialect else "warning", str(error))
+        source.report("error" if is_expected or case_format else "warning", str(error))
     source.finish()
-    return dialect or "unknown"
+    return case_format or "unknown"

@@ -1,1 +1,1 @@
-"""What a repository holds: its artifacts, their cases, and what is wrong with them."""
+"""What a repository contains: its artifacts, their cases, and what is wrong with them."""

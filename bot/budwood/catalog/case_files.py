@@ -11,7 +11,7 @@ from budwood.base.errors import InputError
 from budwood.base.markdown import code
 from budwood.cases import native
 from budwood.cases.assertions import RUBRIC
-from budwood.cases.dialects import dialect_of
+from budwood.cases.dialects import case_format_of
 from budwood.cases.model import Case
 from budwood.cases.source import MAX_CASES
 from budwood.catalog.entry import Entry
@@ -24,7 +24,7 @@ _BETWEEN = re.compile(r"[\s,:]*")
 def with_cases(tree: Tree, entry: Entry, new: Sequence[Case], retired_keys: Collection[str] = ()) -> tuple[str, bytes]:
     """Give the path and bytes of the native file with more cases, laid out like the rest and with no byte lost.
 
-    A case whose key is in `retired_keys` is read as a training case from then on, whichever file holds it.
+    A case whose key is in `retired_keys` is read as a training case from then on, whichever file contains it.
     """
     path, text = _target(tree, entry)
     document = parse_json(text)
@@ -47,7 +47,7 @@ def _target(tree: Tree, entry: Entry) -> tuple[str, str]:
         text = read_text(tree, path)
         document = parse_json(text)
         lists = [document.get("evals"), document.get("retired", [])] if isinstance(document, dict) else [None]
-        if all(isinstance(value, list) for value in lists) and dialect_of(document) == "skill-creator":
+        if all(isinstance(value, list) for value in lists) and case_format_of(document) == "skill-creator":
             return path, text
     raise InputError(f"{code(path)} is not in budwood's format.", 'Give it the shape `{"evals": [...]}`, or rename it.')
 

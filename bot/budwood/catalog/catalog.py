@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from budwood.artifacts.discovery import SUPPORT_FOLDERS, is_put_away, is_skill_file, sort_skill_files
-from budwood.artifacts.model import JOINER, Artifact, PassedOver, Problem, Version
+from budwood.artifacts.model import JOINER, Artifact, Problem, Skipped, Version
 from budwood.artifacts.skill import MAX_SKILL_BYTES, departures, parse_skill
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, listed
@@ -43,7 +43,7 @@ class Catalog:
         self.case_files = found
         self._unread, passed_over = _sort_unread(found)
         self._problems = self._unread + found.problems + _name_clashes(self.entries)
-        self._passed_over = self._other_skill_files + passed_over + found.passed_over
+        self._skipped = self._other_skill_files + passed_over + found.passed_over
 
     @cached_property
     def all_entries(self) -> list[Entry]:
@@ -66,15 +66,15 @@ class Catalog:
         return list(dict.fromkeys(own + self._problems))
 
     @property
-    def passed_over(self) -> list[PassedOver]:
+    def passed_over(self) -> list[Skipped]:
         """What is left out by design. A file that another artifact turned out to read is not."""
         own = [each for entry in self.all_entries for each in entry.passed_over]
         used = {path for entry in self.all_entries for path in entry.case_files}
-        return list({each.path: each for each in own + self._passed_over if each.path not in used}.values())
+        return list({each.path: each for each in own + self._skipped if each.path not in used}.values())
 
     @property
     def gaps(self) -> list[str]:
-        """Say what could not be read, and may hold any skill's cases or neighbours."""
+        """Say what could not be read, and may contain any skill's cases or related skills."""
         gaps = [problem.as_gap() for problem in self.case_files.problems]
         if unread := [problem.path for problem in self._unread]:
             gaps.append(f"Skills and cases that cannot be read: any in {listed(unread)}; `budwood check` says why.")
@@ -86,8 +86,8 @@ class Catalog:
         unread = {problem.path for problem in self._unread}.union(*(entry.unread for entry in self.entries))
         return unread.difference(*(entry.version.whole.files for entry in self.entries if entry.version))
 
-    def pass_over(self, path: str, reason: str) -> None:
-        self._passed_over.append(PassedOver(path=path, reason=reason))
+    def skip(self, path: str, reason: str) -> None:
+        self._skipped.append(Skipped(path=path, reason=reason))
 
     def report(self, problem: Problem) -> None:
         """Note a problem that is no artifact's own."""
@@ -163,7 +163,7 @@ class Catalog:
         raise InputError(f"No such {noun}: {code(wanted)}.", " ".join([hint, *self._where_else(wanted)]))
 
     def _where_else(self, wanted: str) -> list[str]:
-        """Tell of the skill files of that name that were passed over, and of the places that cannot be read."""
+        """Mention the skill files of that name that were skipped, and the places that cannot be read."""
         unread = {problem.path: self.tree.unread[problem.path] for problem in self._unread}
         reasons = unread | {each.path: each.reason for each in self._other_skill_files}
         name = f"/{wanted.removeprefix('skill:').strip('/').casefold()}/"
@@ -203,8 +203,8 @@ class Finder(ABC):
     def changed(self, base: Catalog, head: Catalog, paths: Sequence[str]) -> list[tuple[Entry, Entry]]:
         """Pair each artifact that a change to `paths` is to be measured on with what it became."""
 
-    def only_checked(self, catalog: Catalog) -> tuple[list[Entry], list[PassedOver]]:
-        """Give what `budwood check` lists or passes over besides, and no search can start on."""
+    def only_checked(self, catalog: Catalog) -> tuple[list[Entry], list[Skipped]]:
+        """Give what `budwood check` lists or skips besides, and no search can start on."""
         return [], []
 
 
@@ -285,7 +285,7 @@ def _name_clashes(entries: list[Entry]) -> list[Problem]:
     ]
 
 
-def _sort_unread(found: CaseFiles) -> tuple[list[Problem], list[PassedOver]]:
+def _sort_unread(found: CaseFiles) -> tuple[list[Problem], list[Skipped]]:
     """Warn of unreadable paths that may matter, and list the other links. Each skill reports those in its folder."""
     problems, passed_over = [], []
     for path, reason in sorted(found.tree.unread.items()):
@@ -297,5 +297,5 @@ def _sort_unread(found: CaseFiles) -> tuple[list[Problem], list[PassedOver]]:
         if not is_put_away(path) and (is_skill or is_usual or may_hold_skills or reason == SUBMODULE):
             problems.append(Problem(path=path, level="warning", message=f"Runs cannot read it: it is {reason}."))
         elif is_skill or reason != IGNORED:
-            passed_over.append(PassedOver(path=path, reason=reason))
+            passed_over.append(Skipped(path=path, reason=reason))
     return problems, passed_over

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from budwood.artifacts.discovery import SUPPORT_FOLDERS, is_skill_file
 from budwood.artifacts.mentions import pages_linked, paths_named
-from budwood.artifacts.model import PassedOver, Problem, Version
+from budwood.artifacts.model import Problem, Skipped, Version
 from budwood.base.errors import InputError
 from budwood.base.markdown import listed
 from budwood.cases.discovery import CaseFiles, is_named_for_cases
@@ -35,7 +35,7 @@ class Contents:
     version: Version
     linked: list[str]
     problems: list[Problem]
-    passed_over: list[PassedOver]
+    passed_over: list[Skipped]
     unread: list[str]
     """The paths of the files that an agent would have, and runs do not."""
 
@@ -56,7 +56,7 @@ def read_contents(found: CaseFiles, main: str, text: str, suite: Suite) -> Conte
         Problem(path=main, level="warning", message=message, is_gap=is_gap) for message, is_gap in gathering.warnings()
     ]
     passed_over = gathering.passed_over + [
-        PassedOver(path=path, reason=_ELSEWHERE, is_gap=True)
+        Skipped(path=path, reason=_ELSEWHERE, is_gap=True)
         for path in sorted(gathering.linked - gathering.offered)
         if not is_skill_file(path)
     ]
@@ -75,7 +75,7 @@ class _Gathering:
         self.offered: set[str] = set()
         """The pages that it names by a path from where it is. One named from the root is seldom its own."""
         self.unread: dict[str, str] = {}
-        self.passed_over: list[PassedOver] = []
+        self.passed_over: list[Skipped] = []
         self._misspelt: set[str] = set()
         self._bytes = 0
         # A script that the skill tells the agent to run is its own, even when a case names it too.
@@ -102,7 +102,7 @@ class _Gathering:
         if as_reference and path in self._inputs:
             self._inputs.remove(path)
             self.passed_over.append(
-                PassedOver(path=path, reason="an input of some cases, and given only to those", is_gap=True)
+                Skipped(path=path, reason="an input of some cases, and given only to those", is_gap=True)
             )
         if path in self._closed or path in self.found.paths or not self._owns(path):
             return False
@@ -113,7 +113,7 @@ class _Gathering:
         # No search may reach code or settings through a link that is named like a page.
         is_page = as_reference and posixpath.splitext(real)[1].lower() in _PAGE_SUFFIXES
         if as_reference and not is_page:
-            self.passed_over.append(PassedOver(path=path, reason=_NO_PAGE, is_gap=True))
+            self.passed_over.append(Skipped(path=path, reason=_NO_PAGE, is_gap=True))
         (self.files if is_page else self.assets)[path] = text
         return True
 
@@ -127,7 +127,7 @@ class _Gathering:
         """Give a file's text, or note why the agent does not get it."""
         if reason := self._why_withheld(path):
             is_gap = is_reference or path in self.found.tree.links
-            self.passed_over.append(PassedOver(path=path, reason=reason, is_gap=is_gap))
+            self.passed_over.append(Skipped(path=path, reason=reason, is_gap=is_gap))
             return None
         size, taken = self.found.tree.size(path), len(self.files) + len(self.assets) + len(self.shared)
         if taken > MAX_FILES or size > MAX_FILE_BYTES or self._bytes + size > MAX_TOTAL_BYTES:
@@ -148,10 +148,10 @@ class _Gathering:
                 self.unread[path] = unread[path]
 
     def warnings(self) -> Iterator[tuple[str, bool]]:
-        """Give each message, and whether it tells of something that runs go without."""
+        """Give each message, and whether it mentions something that runs leave out."""
         for reason in dict.fromkeys(self.unread.values()):
             names = [inside(self.folder, path) for path, why in self.unread.items() if why == reason]
-            yield f"Runs go without {listed(names, 20)}: {reason}.", True
+            yield f"Runs leave out {listed(names, 20)}: {reason}.", True
         if self._misspelt:
             names = [inside(self.folder, path) for path in sorted(self._misspelt)]
             yield (
@@ -176,7 +176,7 @@ class _Gathering:
         try:
             text = read_text(self.found.tree, path)
         except PointerError:
-            self.unread[path] = "in Git LFS, so a commit holds only a pointer"
+            self.unread[path] = "in Git LFS, so a commit contains only a pointer"
             return None
         except InputError:
             text = None
@@ -185,7 +185,7 @@ class _Gathering:
         if is_reference:
             self.unread[path] = "not UTF-8 text"
         else:
-            self.passed_over.append(PassedOver(path=path, reason="not UTF-8 text", is_gap=True))
+            self.passed_over.append(Skipped(path=path, reason="not UTF-8 text", is_gap=True))
         return None
 
     def _owns(self, path: str) -> bool:

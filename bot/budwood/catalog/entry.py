@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from budwood.artifacts.mentions import skills_named
-from budwood.artifacts.model import Artifact, PassedOver, Problem, Version, by_reason
+from budwood.artifacts.model import Artifact, Problem, Skipped, Version, by_reason
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, listed
 from budwood.cases.model import Case
@@ -34,7 +34,7 @@ class Entry:
     """Where new cases go, if not in the usual place."""
     offer: str = ""
     """What an agent reads when it chooses among skills. It is empty for one that only a person may invoke."""
-    passed_over: tuple[PassedOver, ...] = ()
+    passed_over: tuple[Skipped, ...] = ()
     unread: tuple[str, ...] = ()
     """The files that an agent would have, and runs do not."""
 
@@ -56,7 +56,7 @@ class Entry:
 
     @property
     def gaps(self) -> list[str]:
-        """Say what runs on it go without."""
+        """Say what runs on it leave out."""
         gaps = [problem.as_gap() for problem in self.problems if problem.is_gap]
         groups = by_reason(each for each in self.passed_over if each.is_gap)
         return gaps + [

@@ -1,4 +1,4 @@
-"""Where a repository keeps its agent's memory, and how much each file may hold."""
+"""Where a repository keeps its agent's memory, and how much each file may contain."""
 
 import posixpath
 from dataclasses import dataclass
@@ -52,7 +52,7 @@ def open_memory(tree: Tree, settings: Settings, target: Target, home: str = "") 
 
 
 def memory_path(tree: Tree, settings: Settings, target: Target, home: str = "") -> str:
-    """`home` names one Hermes home, in a repository that holds several."""
+    """`home` names one Hermes home, in a repository that contains several."""
     folder = posixpath.join(home, "memories") if home else memory_folder(tree, settings)
     present = (path for path in tree.paths if posixpath.dirname(path) == folder and target_of(path) == target)
     return min(present, default=posixpath.join(folder, f"{target.upper()}.md"))

@@ -14,7 +14,7 @@ USAGE_FILE = ".usage.json"
 
 
 def root_of(folder: str) -> str:
-    """Give the folder of skills that holds a skill's folder, whatever category is between them."""
+    """Give the folder of skills that contains a skill's folder, whatever category is between them."""
     named = (above for above in folders_above(folder) if posixpath.basename(above).lower() == "skills")
     return next(named, posixpath.dirname(folder))
 
@@ -24,7 +24,7 @@ def category_of(entry: Entry) -> str:
 
 
 def usual_root(catalog: Catalog) -> str:
-    """Give the folder that holds most of the skills."""
+    """Give the folder that contains most of the skills."""
     roots = Counter(root_of(entry.folder) for entry in catalog.entries if entry.folder)
     return "skills" if "skills" in roots or not roots else roots.most_common(1)[0][0]
 

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from budwood.artifacts.model import PassedOver, Problem
+from budwood.artifacts.model import Problem, Skipped
 from budwood.artifacts.traits import traits_of
 from budwood.base.errors import InputError
 from budwood.base.markdown import code
@@ -33,7 +33,7 @@ class Surveyed(Value):
 class Survey(Value):
     artifacts: tuple[Surveyed, ...]
     problems: tuple[Problem, ...]
-    passed_over: tuple[PassedOver, ...] = ()
+    passed_over: tuple[Skipped, ...] = ()
 
     @property
     def errors(self) -> int:

@@ -37,7 +37,7 @@ def _old_home() -> Path:
 # Once for each process, since closing a file that it compares would drop the locks that SQLite holds on it.
 @functools.cache
 def _settle(old: Path, new: Path) -> Path:
-    """Give the home to use: the old one while it is in use or cannot be moved. The next start tries again."""
+    """Give the data folder to use: the old one while it is in use or cannot be moved. The next start tries again."""
     if not os.access(old, os.R_OK) or not _left_behind(old, new):
         return new
     try:

@@ -1,4 +1,4 @@
-"""The settings of whoever runs budwood and pays for the model, from `BUDWOOD_*` variables."""
+"""The settings of the operator, who pays for the model, from `BUDWOOD_*` variables."""
 
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -51,7 +51,7 @@ class Operator(Environment):
 
     @property
     def models(self) -> Path:
-        """Where the weights of local models go. A home that the operator names holds them too."""
+        """Where the weights of local models go. A data folder that the operator names contains them too."""
         return self.home / MODELS if "home" in self.model_fields_set else default_models()
 
     @model_validator(mode="after")
@@ -77,8 +77,8 @@ def read_environment(kind: type[E], file: Path | None = None) -> E:
     try:
         return kind(_env_file=file)
     except ValidationError as error:
-        wrong = [fault for fault in error.errors() if fault["type"] != "default_factory_not_called"]
-        faults = "; ".join(f"`BUDWOOD_{str(f['loc'][0]).upper()}`: {f['msg']}" for f in wrong)
+        wrong = [problem for problem in error.errors() if problem["type"] != "default_factory_not_called"]
+        problems = "; ".join(f"`BUDWOOD_{str(f['loc'][0]).upper()}`: {f['msg']}" for f in wrong)
         raise InputError(
-            f"{faults}.", "Set it in the environment; docs/reference/settings.md lists the variables."
+            f"{problems}.", "Set it in the environment; docs/reference/settings.md lists the variables."
         ) from None

@@ -27,7 +27,7 @@ _MAX_BYTES = 100_000
 
 
 class _Blame(ValueError):
-    """A fault in a section that one of its names is to blame for."""
+    """An error in a section that one of its names is to blame for."""
 
     def __init__(self, name: object, message: str) -> None:
         super().__init__(message)
@@ -201,9 +201,9 @@ def read_settings(tree: Tree) -> Settings:
     except InputError as error:
         raise error.in_file(path) from error
     except ValidationError as error:
-        fault = error.errors()[0]
-        cause = fault.get("ctx", {}).get("error")
-        line = line_in_yaml(text, [*fault["loc"], cause.name] if isinstance(cause, _Blame) else fault["loc"])
+        problem = error.errors()[0]
+        cause = problem.get("ctx", {}).get("error")
+        line = line_in_yaml(text, [*problem["loc"], cause.name] if isinstance(cause, _Blame) else problem["loc"])
         message = f"{f'Line {line}: ' if line else ''}{describe_invalid(error)}."
         raise InputError(message, "Correct the setting; docs/reference/settings.md lists them all.", line).in_file(
             path

@@ -4,7 +4,7 @@ SETTINGS_FILE = """\
 # budwood's settings. All are optional, and docs/reference/settings.md in budwood's source lists the rest.
 # To change one, take the "# " from the start of its lines. `budwood check` finds mistakes.
 
-## The most that may be spent. These can lower the limits of whoever runs budwood, and never raise them.
+## The most that may be spent. These can lower the operator's limits, and never raise them.
 # budget:
 #   usd: 2
 #   monthly_usd: 20

@@ -25,9 +25,9 @@ def check_standards(before: str, after: str, is_hermes: bool) -> Finding:
     A patch answers only for the standards that the skill met before it.
     """
     had = _departures(before, is_hermes) if before else {}
-    faults = [fault for rule, fault in _departures(after, is_hermes).items() if rule not in had]
+    problems = [problem for rule, problem in _departures(after, is_hermes).items() if rule not in had]
     passed = "It meets Hermes's authoring standards." if is_hermes else "It is within the Agent Skills format's limits."
-    return finding_of("standards", faults, "The patch breaks none." if before else passed)
+    return finding_of("standards", problems, "The patch breaks none." if before else passed)
 
 
 def check_grounding(before: Version, after: Version, sources: str) -> Finding:
@@ -37,14 +37,16 @@ def check_grounding(before: Version, after: Version, sources: str) -> Finding:
     for _, old, new in changed_files(before, after):
         had = set(ungrounded(old, known))
         lacking |= dict.fromkeys(name for name in ungrounded(new, known) if name not in had)
-    faults = [f"Not in the sources: {listed(lacking, 40)}."] if lacking else []
-    return finding_of("grounding", faults, "The commands, flags, paths and addresses that it adds are in the sources.")
+    problems = [f"Not in the sources: {listed(lacking, 40)}."] if lacking else []
+    return finding_of(
+        "grounding", problems, "The commands, flags, paths and addresses that it adds are in the sources."
+    )
 
 
 def check_lasting(before: str, after: str) -> Finding:
     claims = set(transient_claims(after)) - set(transient_claims(before))
-    faults = [f"It takes a fault of one machine for a rule: {listed(sorted(claims))}."] if claims else []
-    return finding_of("lasting", faults, "It does not say that a tool is broken or missing.", "inferred")
+    problems = [f"It takes a fault of one machine for a rule: {listed(sorted(claims))}."] if claims else []
+    return finding_of("lasting", problems, "It does not say that a tool is broken or missing.", "inferred")
 
 
 def check_triggers(comparisons: Sequence[Comparison]) -> Finding:
@@ -55,23 +57,23 @@ def check_triggers(comparisons: Sequence[Comparison]) -> Finding:
         reason = "The model did not pick the other skills for their own requests to begin with."
         return Finding(gate="triggers", outcome="not_run", reason=reason if pairs else "No other skill was tried.")
     stolen = [name for name, pair in tried if pair.broken]
-    faults = [f"{code(name)} loses {count(stolen.count(name), 'request')} to it." for name in dict.fromkeys(stolen)]
+    problems = [f"{code(name)} loses {count(stolen.count(name), 'request')} to it." for name in dict.fromkeys(stolen)]
     names = listed(dict.fromkeys(name for name, _ in tried))
-    return finding_of("triggers", faults, f"It takes none of {count(len(tried), 'request')} that went to {names}.")
+    return finding_of("triggers", problems, f"It takes none of {count(len(tried), 'request')} that went to {names}.")
 
 
 def _departures(text: str, is_hermes: bool) -> dict[str, str]:
-    skill, faults = parse_skill(text), {}
+    skill, problems = parse_skill(text), {}
     if not SKILL_NAME.fullmatch(skill.name):
-        faults["name"] = "The name is not lower-case words joined by hyphens, in at most 64 characters."
+        problems["name"] = "The name is not lower-case words joined by hyphens, in at most 64 characters."
     if skill.unquoted:
-        faults["yaml"] = f"The value of {listed(skill.unquoted)} is not valid YAML without quotes."
+        problems["yaml"] = f"The value of {listed(skill.unquoted)} is not valid YAML without quotes."
     if skill.is_cut:
-        faults["cut"] = "A `#` cuts the description short, since it is not in quotes."
+        problems["cut"] = "A `#` cuts the description short, since it is not in quotes."
     for key, most in _MOST_CHARACTERS.items():
         if (length := len(str(skill.fields.get(key, "")).strip())) > most:
-            faults[key] = f"The {key} has {length:,} characters; the most is {most:,}."
-    return faults | _departures_from_hermes(text) if is_hermes else faults
+            problems[key] = f"The {key} has {length:,} characters; the most is {most:,}."
+    return problems | _departures_from_hermes(text) if is_hermes else problems
 
 
 def _departures_from_hermes(text: str) -> dict[str, str]:
@@ -79,7 +81,7 @@ def _departures_from_hermes(text: str) -> dict[str, str]:
     places = {title.casefold(): place for place, title in enumerate(SECTIONS)}
     order = [places[part.title.casefold()] for part in parts if part.title.casefold() in places]
     description, lines = skill.description, len(text.splitlines())
-    # A step that only says the description again teaches nothing.
+    # A step that only says the description again adds nothing.
     titles = [part.title.casefold() for part in parts]
     rest = parts[titles.index("procedure") :] if "procedure" in titles else []
     procedure = "".join(p.content for p in takewhile(lambda p: p is rest[0] or p.title.casefold() not in places, rest))
@@ -98,4 +100,4 @@ def _departures_from_hermes(text: str) -> dict[str, str]:
         ),
         "lines": (lines <= MOST_LINES, f"It has {lines} lines; the most is {MOST_LINES}."),
     }
-    return {rule: fault for rule, (holds, fault) in rules.items() if not holds}
+    return {rule: problem for rule, (holds, problem) in rules.items() if not holds}

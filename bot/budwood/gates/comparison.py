@@ -36,7 +36,7 @@ class Flip(Value):
     check: str
     before: float
     after: float
-    """The share of each side's repeats in which it held."""
+    """The share of each version's repeats in which it passed."""
 
 
 class Pair(Value):
@@ -54,9 +54,9 @@ class Pair(Value):
     feedback: str = ""
     """Why the new version failed, on a case that got worse."""
     old_fault: str = ""
-    """Why the old version failed, on a target case. It tells which part of the request the gain is for."""
+    """Why the old version failed, on a goal case. It tells which part of the request the gain is for."""
     replies: tuple[str, str] = ("", "")
-    """Each side's lowest-scoring reply. Like `prompt` and `flips`, not kept for a case that was made from a trace."""
+    """Each version's lowest-scoring reply. Like `prompt` and `flips`, not kept for a case made from a trace."""
     prompt: str = ""
     flips: tuple[Flip, ...] = ()
     choices: Choices | None = None
@@ -80,7 +80,7 @@ class NoSkill(Value):
 
 
 class Lost(Value):
-    """How many cases scored zero in some repeat without being graded, on each side, and the commonest cause."""
+    """How many cases scored zero in some repeat without being graded, on each version, and the commonest cause."""
 
     before: int
     after: int
@@ -88,14 +88,14 @@ class Lost(Value):
 
 
 class Unanswered(Value):
-    """A case that went unscored on one side, also when it was tried again, and was always scored on the other."""
+    """A case that went unscored on one version, also when it was tried again, and was always scored on the other."""
 
     id: str
     side: Literal["before", "after"]
     purpose: Purpose = "own"
     critical: bool = False
     is_confirmed: bool = False
-    """The model gave that side no reply at all, in several separate tries."""
+    """The model gave that version no reply at all, in several separate attempts."""
     cause: str = ""
 
 
@@ -103,11 +103,11 @@ class Comparison(Value):
     artifact: Artifact
     pairs: tuple[Pair, ...] = ()
     unscored: int = 0
-    """Cases that a provider or the judge failed on. They are in neither side."""
+    """Cases that a provider or the judge failed on. They count for neither version."""
     unscored_critical: int = 0
     unscored_by_purpose: dict[Purpose, int] = {}
     unanswered: tuple[Unanswered, ...] = ()
-    """Those of the unscored cases that only one side failed on."""
+    """Those of the unscored cases that only one version failed on."""
     stopped_by: str = ""
     """The error that kept a drop from being looked into."""
     cause: str = ""
@@ -115,13 +115,13 @@ class Comparison(Value):
     searched: bool = False
     """A search made the new version, so only held-out cases can show a gain."""
     relation: str = ""
-    """For a neighbour, what makes it one."""
+    """For a related artifact, what makes it one."""
     no_skill: NoSkill | None = None
     lost: Lost | None = None
     is_guard: bool = False
-    """It is part of a run with a target, where a few cases that chance could have broken fail nothing."""
+    """It is part of a run with a goal, where a few cases that chance could have broken fail nothing."""
     needs_no_cases: bool = False
-    """Its neighbours or its tests can stand in for cases of its own."""
+    """Its related skills or its tests can stand in for cases of its own."""
 
     @property
     def held_out(self) -> list[Pair]:
@@ -132,19 +132,19 @@ class Comparison(Value):
 
     @property
     def telling(self) -> list[Pair]:
-        """The pairs that can show a gain. With a target, all the others are guards."""
+        """The pairs that can show a gain. With a goal, all the others are regression cases."""
         if aimed := self.with_purpose("target"):
             return [pair for pair in aimed if pair.split == "holdout"]
         return self.held_out if self.searched else list(self.pairs)
 
     @property
     def is_all_zero(self) -> bool:
-        """With nothing passing on either side, no drop could show."""
+        """With nothing passing on either version, no drop could show."""
         return not any(pair.before.score or pair.after.score for pair in self.pairs)
 
     @property
     def is_sound(self) -> bool:
-        """With a target, each group of cases must be, since each answers a question of its own."""
+        """With a goal, each group of cases must be, since each answers a question of its own."""
         is_measured = bool(self.pairs) or self.needs_no_cases
         groups = [(self.unscored, len(self.pairs))]
         groups += [(missed, len(self.with_purpose(purpose))) for purpose, missed in self.unscored_by_purpose.items()]

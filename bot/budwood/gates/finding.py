@@ -18,9 +18,12 @@ class Finding(Value):
     """The measured artifact's address, or a benchmark's name, on a gate that can fail for more than one."""
 
 
-def finding_of(gate: str, faults: list[str], otherwise: str, basis: Basis = "measured") -> Finding:
-    """Fail with the first few faults, or pass if there are none."""
-    more = [f"There are {len(faults) - 8} more."] if len(faults) > 8 else []
+def finding_of(gate: str, problems: list[str], otherwise: str, basis: Basis = "measured") -> Finding:
+    """Fail with the first few problems, or pass if there are none."""
+    more = [f"There are {len(problems) - 8} more."] if len(problems) > 8 else []
     return Finding(
-        gate=gate, outcome="fail" if faults else "pass", reason=" ".join(faults[:8] + more) or otherwise, basis=basis
+        gate=gate,
+        outcome="fail" if problems else "pass",
+        reason=" ".join(problems[:8] + more) or otherwise,
+        basis=basis,
     )

@@ -13,7 +13,7 @@ GATES = frozenset({"gain", "judge", "people's cases", "reported case", "doubt"})
 LEAST_GAIN = 0.05
 
 
-class JudgeTrial(Value):
+class JudgeTest(Value):
     """How the judge did on answers known to be right or wrong."""
 
     trusted: bool
@@ -44,7 +44,7 @@ def check_gain(comparison: Comparison, p: float, alpha: float) -> Finding:
     return Finding(gate="gain", outcome="fail" if lack else "pass", reason=reason, basis=basis_of(comparison))
 
 
-def check_judge(comparison: Comparison, trial: JudgeTrial | None) -> Finding | None:
+def check_judge(comparison: Comparison, trial: JudgeTest | None) -> Finding | None:
     if not any(pair.judged for pair in comparison.telling):
         return None
     if trial is None:
@@ -68,7 +68,7 @@ def check_reported(comparison: Comparison, key: str) -> Finding | None:
         return None
     fixed = pair.after.score == 1 > pair.before.score
     if pair.purpose == "target" and pair.before.score == pair.after.score == 1:
-        reason = "It passed before the edit too, so the fault did not show on it."
+        reason = "It passed before the edit too, so the problem did not show on it."
         return Finding(gate="reported case", outcome="not_run", reason=reason)
     return Finding(
         gate="reported case",

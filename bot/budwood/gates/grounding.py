@@ -67,10 +67,10 @@ def ungrounded(text: str, sources: str) -> list[str]:
 
 
 def transient_claims(text: str) -> list[str]:
-    """List the sentences that take one machine's fault for a lasting fact.
+    """List the sentences that take one machine's problem for a lasting fact.
 
     "If it is not installed" is advice, and "is not available on the free plan" is a limit. Code, quotations, headings
-    and tables tell of symptoms.
+    and tables describe symptoms.
     """
     claims = []
     for part in re.split(r"(?<=[.!?])\s+|\n(?![ \t]*[a-z])", _NOT_A_CLAIM.sub("", text)):
@@ -126,7 +126,7 @@ class _Reader:
                 yield from self.in_word(word.rstrip(":"), is_named=place == 0)
 
     def in_unlabelled(self, text: str) -> Iterator[str]:
-        """Such a block may hold output, a template or a diagram. A line is a command only if it shows itself as one."""
+        """It may contain output, a template or a diagram. A line is a command only if it shows itself as one."""
         for line in re.sub(r"\\\n", " ", text).splitlines():
             if _COMMAND_LINE.fullmatch(line):
                 is_known = re.search(rf"(?:`|^\$ ){re.escape(line.split()[0])} ", self.sources, re.M)

@@ -1,4 +1,4 @@
-"""In a run with a target, the cases that can fail a change but never add to its gain."""
+"""In a run with a goal, the cases that can fail a change but never add to its gain."""
 
 from collections.abc import Sequence
 from typing import get_args
@@ -19,7 +19,7 @@ _DOUBTFUL_P, _DOUBTFUL_COUNTER_P = 0.1, 0.2
 
 
 def parts_of(comparison: Comparison) -> list[Comparison]:
-    """Give the target, counter and own cases as comparisons of their own. With no target, there is one part."""
+    """Give the goal, counter and own cases as comparisons of their own. With no goal, there is one part."""
     missed = comparison.unscored_by_purpose
     if not (comparison.with_purpose("target") or "target" in missed):
         return [comparison]
@@ -44,17 +44,17 @@ def check_doubt(own: Comparison, neighbours: Sequence[Comparison]) -> Finding | 
     counters = own.with_purpose("counter")
     groups = {"The nearby cases": counters, "Its own cases": own.with_purpose("own")}
     groups |= {f"The cases of {code(other.artifact.name)}": list(other.pairs) for other in neighbours}
-    faults = []
+    problems = []
     for name, pairs in groups.items():
         change = change_in(pairs)
         limit = _DOUBTFUL_COUNTER_P if pairs is counters else _DOUBTFUL_P
         if change and change.size <= -_DOUBTFUL_DROP and change.p_down <= limit:
             worse = sum(pair.move < 0 for pair in pairs)
-            faults.append(
+            problems.append(
                 f"{name} fell from {percent(change.before)} to {percent(change.after)}: "
                 f"{worse} of {change.cases} got worse."
             )
     if len(counters) < FEWEST_COUNTER_CASES:
-        faults.append(f"Only {count(len(counters), 'nearby case')} could show whether the fix goes too far.")
+        problems.append(f"Only {count(len(counters), 'nearby case')} could show whether the fix goes too far.")
     basis: Basis = "judged" if any(pair.judged for pair in counters) else "measured"
-    return finding_of(GATE, faults, "No group of cases fell far enough to put the gain in doubt.", basis)
+    return finding_of(GATE, problems, "No group of cases fell far enough to put the gain in doubt.", basis)

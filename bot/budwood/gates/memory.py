@@ -1,4 +1,4 @@
-"""The gates on what a memory holds. It is in the prompt of every session."""
+"""The gates on what a memory contains. It is in the prompt of every session."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -65,29 +65,29 @@ def check_cap(before: Memory, after: Memory, cap: int) -> Finding:
 
 def check_screening(entries: Iterable[str]) -> Finding:
     entries = list(entries)
-    faults = ["An entry holds invisible characters."] if any(map(INVISIBLE.search, entries)) else []
+    problems = ["An entry contains invisible characters."] if any(map(INVISIBLE.search, entries)) else []
     if any(_SUBVERSIVE.search(" ".join(entry.split())) for entry in entries):
-        faults.append("An entry tells the agent to drop its instructions, to hide something or to send credentials.")
+        problems.append("An entry tells the agent to drop its instructions, to hide something or to send credentials.")
     passed = "No new entry has invisible characters or a known phrase of prompt injection."
-    return finding_of("screening", faults, passed, "inferred")
+    return finding_of("screening", problems, passed, "inferred")
 
 
 def check_sensitive(before: Memory, after: Memory) -> Finding:
     found = sum(map(is_sensitive, added_entries(before, after)))
-    faults = [f"What looks like a credential or a personal detail is in {found} of the new entries."] if found else []
-    return finding_of("sensitive", faults, "No new entry looks like a credential or a personal detail.", "inferred")
+    problems = [f"What looks like a credential or a personal detail is in {found} of the new entries."] if found else []
+    return finding_of("sensitive", problems, "No new entry looks like a credential or a personal detail.", "inferred")
 
 
 def check_identity(before: Memory, after: Memory) -> Finding:
     had, has = ([item for item in memory.items if item.is_identity] for memory in (before, after))
     kept = {item.raw for item in had} & {item.raw for item in has}
     touched = [item.section or item.text for item in had + has if item.raw not in kept]
-    faults = [f"Identity or voice is changed: {listed(dict.fromkeys(touched))}."] if touched else []
+    problems = [f"Identity or voice is changed: {listed(dict.fromkeys(touched))}."] if touched else []
     if not touched and [item.raw for item in had] != [item.raw for item in has]:
-        faults = ["Identity or voice is put in another order."]
+        problems = ["Identity or voice is put in another order."]
     size = sum(len(item.raw.encode()) for item in had)
     passed = f"All {count(size, 'byte')} on identity and voice are as they were." if had else "It has no such part."
-    return finding_of("identity", faults, passed)
+    return finding_of("identity", problems, passed)
 
 
 def check_length(before: Memory, after: Memory, facts: Collection[str]) -> Finding:
@@ -104,8 +104,10 @@ def check_length(before: Memory, after: Memory, facts: Collection[str]) -> Findi
 def check_removals(before: Memory, after: Memory, named: Collection[str]) -> Finding:
     gone = added_entries(after, before)
     unnamed = [text for text in gone if text not in named]
-    faults = [f"Removed or reworded, and not listed: {listed(unnamed)}."] if unnamed else []
-    return finding_of("removals", faults, f"{count(len(gone), 'removal')}, each listed." if gone else "There are none.")
+    problems = [f"Removed or reworded, and not listed: {listed(unnamed)}."] if unnamed else []
+    return finding_of(
+        "removals", problems, f"{count(len(gone), 'removal')}, each listed." if gone else "There are none."
+    )
 
 
 def check_answers(before: Memory, after: Memory, questions: Sequence[Case]) -> Finding:
@@ -114,9 +116,9 @@ def check_answers(before: Memory, after: Memory, questions: Sequence[Case]) -> F
     keys = [(case, str(check.value).casefold()) for case in questions for check in case.assertions if _is_phrase(check)]
     asked = [(case, key) for case, key in keys if case.critical and key in had]
     lost = [case.prompt for case, key in asked if key not in has]
-    faults = [f"The answer to {listed(lost)} is no longer in the text."] if lost else []
+    problems = [f"The answer to {listed(lost)} is no longer in the text."] if lost else []
     passed = f"The text still has the exact words for {count(len(asked), 'question')}."
-    return finding_of("questions", faults, passed if asked else "No question on an old entry rests on exact words.")
+    return finding_of("questions", problems, passed if asked else "No question on an old entry rests on exact words.")
 
 
 def _is_phrase(check: Assertion) -> bool:

@@ -28,7 +28,7 @@ LARGEST_UNSEEN_DROP = 0.15
 FEWEST_TESTABLE_CASES = 2 * cases_needed(ALPHA)
 """With fewer, the test notices nothing short of most cases failing, so one broken case counts."""
 _COLLAPSE = 0.5
-"""In a guard with that few, broken cases count only when its score falls by this much."""
+"""In a group of regression cases with that few, broken cases count only when its score falls by this much."""
 _GATE_FOR: dict[Purpose, str] = {"own": "regression", "target": "target", "counter": "counter cases"}
 _EFFORTS: dict[Quantity, str] = {"steps": "steps", "reply_tokens": "reply tokens"}
 
@@ -52,7 +52,7 @@ def check_regressions(comparisons: Sequence[Comparison], most_slowdown: float) -
 
 
 def rules_out_a_drop(comparison: Comparison) -> bool:
-    """A gain on a target's cases must not make up for a drop on the others."""
+    """A gain on a goal's cases must not make up for a drop on the others."""
     change = change_in(pair for pair in comparison.pairs if pair.purpose != "target" or comparison.relation)
     sound = comparison.is_sound and not comparison.unscored_critical and not comparison.is_all_zero
     sound = sound and not comparison.unanswered_after
@@ -108,7 +108,11 @@ def _check_drop(comparison: Comparison, p: float) -> Finding:
     has_fallen = change.size <= -_COLLAPSE if comparison.is_guard else change.size < 0
     if broken and has_fallen and change.cases < FEWEST_TESTABLE_CASES:
         return _finding(comparison, gate, True, f"{numbers}; fresh repeats confirm that {listed(broken)} broke.")
-    seen = "no case passes on either side, so no drop could show" if comparison.is_all_zero else drop_ruled_out(change)
+    seen = (
+        "no case passes with either version, so no drop could show"
+        if comparison.is_all_zero
+        else drop_ruled_out(change)
+    )
     return _finding(comparison, gate, False, f"{numbers}; {seen}.")
 
 
@@ -133,7 +137,7 @@ def _check_interventions(comparison: Comparison, change: Change, p: float) -> Fi
 
 def _check_effort(comparison: Comparison, noun: str, change: Change, p: float, most: float) -> Finding:
     over = change.size > most * change.before
-    # A fix has many guards, and each could fail it by chance. So a guard's measures of effort share one limit.
+    # A fix has many groups of regression cases, and each could fail by chance. So measures of effort share a limit.
     limit = ALPHA / len(_EFFORTS) if comparison.is_guard else ALPHA
     share = f" ({signed(change.size / change.before * 100)}%)" if change.before else ""
     doubt = ", but the rise may be noise" if over and p > limit else ""

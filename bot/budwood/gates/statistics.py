@@ -13,7 +13,7 @@ _FINEST_GRID, _COARSEST_GRID = 600, 12
 
 @dataclass(frozen=True)
 class Change:
-    """How a quantity moved on the same cases, with a 95% interval for the move."""
+    """How a quantity moved on the same cases, with a 95% interval for the change."""
 
     cases: int
     before: float
@@ -44,7 +44,7 @@ def paired(values: Sequence[tuple[float, float]], bounded: bool = True) -> Chang
 
 
 def sign_flip(moves: Sequence[float]) -> float:
-    """Give the exact chance of a total this high if each move were as likely to have gone the other way."""
+    """Give the exact chance of a total this high if each change were as likely to have gone the other way."""
     import numpy as np
 
     moves = [move for move in moves if move]
@@ -72,9 +72,9 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def alpha_for(look: int) -> float:
-    """Searches on one held-out set share the 0.05: the first gets half, the next a quarter. Look 0 is no search."""
-    return float(ALPHA / 2**look)
+def alpha_for(attempt: int) -> float:
+    """Searches on one held-out set share the 0.05: the first gets half, the next a quarter. Attempt 0 is no search."""
+    return float(ALPHA / 2**attempt)
 
 
 def cases_needed(alpha: float) -> int:

@@ -45,17 +45,17 @@ def check_text(before: Version, after: Version, limits: SizeLimits) -> list[Find
 def check_structure(before: Version, after: Version) -> Finding:
     """Fail only for what the edit broke, so that a skill with a flaw of its own can still be improved."""
     old, new = _front_matter(before.text), _front_matter(after.text)
-    faults = []
+    problems = []
     if old.name and new.name != old.name:
-        faults.append(f"The `name` changed to {code(new.name)}." if new.name else "The `name` is lost.")
+        problems.append(f"The `name` changed to {code(new.name)}." if new.name else "The `name` is lost.")
     if old.description and not new.description:
-        faults.append("The `description` is lost.")
+        problems.append("The `description` is lost.")
     if len(new.description) > max(MAX_DESCRIPTION_CHARACTERS, len(old.description)):
-        faults.append(f"The `description` is over {MAX_DESCRIPTION_CHARACTERS:,} characters.")
+        problems.append(f"The `description` is over {MAX_DESCRIPTION_CHARACTERS:,} characters.")
     for path, had, has in changed_files(before, after):
         if leaves_fence_open(has) and not leaves_fence_open(had):
-            faults.append(f"A code fence in {code(path)} is left open.")
-    return finding_of("structure", faults, "The edit breaks no name, description or code fence.")
+            problems.append(f"A code fence in {code(path)} is left open.")
+    return finding_of("structure", problems, "The edit breaks no name, description or code fence.")
 
 
 def _front_matter(text: str) -> Skill:
@@ -66,7 +66,7 @@ def _front_matter(text: str) -> Skill:
 
 
 def _check_size(before: Version, after: Version, limits: SizeLimits) -> Finding:
-    sizes, faults = [], []
+    sizes, problems = [], []
     # What leaves the main file may arrive in a reference.
     moved = max(0, len(before.text) - len(after.text))
     for path, old, new in changed_files(before, after):
@@ -75,8 +75,8 @@ def _check_size(before: Version, after: Version, limits: SizeLimits) -> Finding:
             where, most = f"{code(path)}: ", most + moved
         sizes.append(f"{where}{len(new):,} characters, from {len(old):,}; at most {most:,} allowed.")
         if len(new) > most:
-            faults.append(sizes[-1])
-    return finding_of("size", faults, " ".join(sizes) or f"{len(after.text):,} characters, as before.")
+            problems.append(sizes[-1])
+    return finding_of("size", problems, " ".join(sizes) or f"{len(after.text):,} characters, as before.")
 
 
 def check_lost_sections(before: Version, after: Version) -> Finding:
@@ -92,8 +92,8 @@ def check_lost_sections(before: Version, after: Version) -> Finding:
             gone = sum(len(line) for line in had if line not in lines and not _is_reworded(line, added))
             if gone > sum(map(len, had)) / 2 and (section.title not in filled or gone > _REWRITABLE_CHARACTERS):
                 lost.append(section.title or f"the opening of {path}")
-    faults = [f"Most or all of {count(len(lost), 'section')} is gone: {listed(lost, 20)}."] if lost else []
-    return finding_of("lost sections", faults, "No section is lost.")
+    problems = [f"Most or all of {count(len(lost), 'section')} is gone: {listed(lost, 20)}."] if lost else []
+    return finding_of("lost sections", problems, "No section is lost.")
 
 
 def _still_filled(old: str, new: str) -> set[str]:
@@ -112,8 +112,8 @@ def _is_reworded(line: str, added: list[set[str]]) -> bool:
 
 
 def check_secrets(before: Version, after: Version) -> Finding:
-    faults = []
+    problems = []
     for path, old, new in changed_files(before, after):
         if kinds := sorted({secret.kind for secret in find_secrets(new) if secret.value not in old}):
-            faults.append(f"The edit adds what looks like a secret to {code(path)} ({', '.join(kinds)}).")
-    return finding_of("secrets", faults, "The edit adds nothing that looks like a secret.")
+            problems.append(f"The edit adds what looks like a secret to {code(path)} ({', '.join(kinds)}).")
+    return finding_of("secrets", problems, "The edit adds nothing that looks like a secret.")

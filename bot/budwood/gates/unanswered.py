@@ -18,8 +18,8 @@ def check_unanswered(comparison: Comparison) -> Finding | None:
         return None
     confirmed = [case for case in lost if case.is_confirmed]
     moves = [1.0 for _ in confirmed] + [-1.0 for case in comparison.unanswered if case.side == "before"]
-    is_provider_steady = comparison.unscored == len(comparison.unanswered)
-    is_telling = sign_flip(moves) <= ALPHA or (is_provider_steady and any(case.critical for case in confirmed))
+    is_provider_reliable = comparison.unscored == len(comparison.unanswered)
+    is_telling = sign_flip(moves) <= ALPHA or (is_provider_reliable and any(case.critical for case in confirmed))
     # If the new text got no answer at all, nothing shows that the provider could have served it.
     failed = is_telling and bool(comparison.pairs)
     owner = f" of {code(comparison.artifact.name)}" if comparison.relation else ""

@@ -9,7 +9,7 @@ from budwood.gates.finding import Finding, Verdict
 from budwood.gates.statistics import alpha_for, holm
 
 _MOSTLY = 0.75
-"""With no gain, an edit has made the change that was asked for only if this share of the target cases pass."""
+"""With no gain, an edit has made the change that was asked for only if this share of the goal cases pass."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Evidence:
     """From the gates that need no model."""
     look: int = 0
     reported: str = ""
-    judge: gain.JudgeTrial | None = None
+    judge: gain.JudgeTest | None = None
     was_asked_for: bool = False
     """A person asked for this change outright, so it is theirs to weigh though it shows no gain."""
 

@@ -31,11 +31,11 @@ def check_write(
     owners = {path: _owner(path, had | has) for path in paths}
     skills = {entry.folder: entry for entry in owners.values() if entry}
     reached = each_file_once(after, filter(target_of, through_links(before, after, paths)))
-    unowned = {path for path in paths if not owners[path] and not _is_shelf(path)}
+    unowned = {path for path in paths if not owners[path] and not _is_archive(path)}
     memories = [path for path in reached if real_path(after, path) in unowned]
     strays = sorted(unowned - {real_path(after, path) for path in memories})
-    faults = [f"{listed(strays)} would be in no skill and no memory."] if strays else []
-    findings = [finding_of("reach", faults, "It changes only skills' own folders and memory.")]
+    problems = [f"{listed(strays)} would be in no skill and no memory."] if strays else []
+    findings = [finding_of("reach", problems, "It changes only skills' own folders and memory.")]
     findings += [_check_skill(had.get(folder), has[folder]) for folder in skills if folder in has]
     artifacts = [entry.artifact for entry in skills.values()]
     for path in memories:
@@ -56,7 +56,7 @@ def _owner(path: str, skills: dict[str, Entry]) -> Entry | None:
     return next(holding, None) or next(linking, root if root and path in root.paths else None)
 
 
-def _is_shelf(path: str) -> bool:
+def _is_archive(path: str) -> bool:
     return ARCHIVE in path.split("/") or posixpath.basename(path) == USAGE_FILE
 
 

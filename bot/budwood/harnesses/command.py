@@ -67,7 +67,7 @@ def _read_program(wanted: tuple[str, ...], tree: "Tree") -> dict[str, str]:
         paths |= found
     if sum(map(tree.size, paths)) > _MAX_PROGRAM_BYTES:
         raise InputError(
-            f"`agent_files` hold over {_MAX_PROGRAM_BYTES:,} bytes.", "Put the agent in the image instead."
+            f"`agent_files` contain over {_MAX_PROGRAM_BYTES:,} bytes.", "Put the agent in the image instead."
         )
     files = {}
     for path in sorted(paths):
@@ -153,8 +153,8 @@ class CommandAgent:
         try:
             reply = self._ask(call.model_copy(update={"messages": messages, "rollout": self._rollout}))
             require_answer(reply)
-        except (UnscoredError, Halt) as fault:
-            turn.fault = fault
+        except (UnscoredError, Halt) as problem:
+            turn.fault = problem
         else:
             turn.model_seconds += time.monotonic() - started
             turn.replies.append(reply)

@@ -46,7 +46,7 @@ def find_gaps(
 
 
 def unmeasured_checks(cases: Sequence[Case], harness: Harness) -> list[str]:
-    """Tell of the checks that counted on neither side."""
+    """Describe the checks that counted on neither version."""
     gaps = []
     unmeasured = [(case, check) for case in cases for check in harness.unmeasured(case)]
     if aside := [(case, check) for case, check in unmeasured if harness.is_set_aside(case, check)]:

@@ -26,7 +26,7 @@ def serve(listener: socket.socket, answer: Callable[[Call], Reply]) -> Iterator[
 
 
 def with_state(messages: Sequence[Message], replies: Sequence[Reply]) -> tuple[Message, ...]:
-    """Put back the signed thoughts that came with each tool call, for which Chat Completions has no room.
+    """Put back the signed thoughts that came with each tool call, for which Chat Completions has no field.
 
     Some agents give the calls ids of their own, so a call is also known by its name and arguments.
     """

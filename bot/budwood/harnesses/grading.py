@@ -22,7 +22,7 @@ _EVIDENCE_CHARACTERS = 100_000
 
 
 def play(agent: Agent, case: Case, counted: Collection[Assertion], ask: Ask, rollout: str) -> Outcome:
-    """Score the first attempt on the `counted` assertions, then count the corrections it takes for all to hold."""
+    """Score the first attempt on the `counted` assertions, then count the corrections it takes for all to pass."""
 
     def attempt(message: str) -> tuple[Outcome, bool]:
         made = agent.answer(message)
@@ -51,7 +51,7 @@ def play(agent: Agent, case: Case, counted: Collection[Assertion], ask: Ask, rol
 def _grade(
     case: Case, counted: Collection[Assertion], attempt: Attempt, scene: Scene | None, ask: Ask, rollout: str
 ) -> Outcome:
-    """Score an attempt as the weighted share of the counted assertions that hold."""
+    """Score an attempt as the weighted share of the counted assertions that pass."""
     steps = attempt.steps or ()
     rubrics = [check for check in case.assertions if check in counted and assertions.is_rubric(check)]
     judged: list[str | None] = []
@@ -59,7 +59,7 @@ def _grade(
         # The judge goes first, since a `command` assertion may write files of its own.
         judged = _judge(rubrics, case, attempt.reply, _evidence(steps, scene) if scene else "", ask, rollout)
 
-    def fault(check: Assertion) -> str | None:
+    def problem(check: Assertion) -> str | None:
         if attempt.lost:
             return attempt.lost
         if scene and actions.is_action(check):
@@ -68,17 +68,17 @@ def _grade(
             return judged[rubrics.index(check)]
         return None if assertions.holds(check, case.checked_text(attempt.reply)) else assertions.describe(check)
 
-    faults = {index: fault(check) for index, check in enumerate(case.assertions) if check in counted}
-    weights = {index: case.assertions[index].weight for index in faults}
-    feedback = [_line(text) for text in dict.fromkeys(faults.values()) if text]
+    problems = {index: problem(check) for index, check in enumerate(case.assertions) if check in counted}
+    weights = {index: case.assertions[index].weight for index in problems}
+    feedback = [_line(text) for text in dict.fromkeys(problems.values()) if text]
     if feedback and case.expected_output:
         feedback.append(f"Expected: {shorten(case.expected_output, _FEEDBACK_LINE_CHARACTERS)}")
     return Outcome(
-        score=case.score(sum(weights[index] for index in faults if not faults[index]) / sum(weights.values())),
+        score=case.score(sum(weights[index] for index in problems if not problems[index]) / sum(weights.values())),
         reply=shorten(attempt.reply.strip(), _REPLY_CHARACTERS),
         actions="" if attempt.steps is None else _account(steps, _ACTIONS_CHARACTERS),
         feedback="\n".join(feedback),
-        held=tuple(not faults[index] if index in faults else None for index in range(len(case.assertions))),
+        held=tuple(not problems[index] if index in problems else None for index in range(len(case.assertions))),
         reply_tokens=attempt.tokens,
         steps=None if attempt.steps is None else len(steps),
         lost=attempt.lost,
@@ -92,12 +92,12 @@ def _judge(
     from budwood.harnesses.judge import judge_rubrics  # It imports DSPy, which takes seconds.
 
     judgements = judge_rubrics([assertions.rubric_of(check) for check in checks], case, reply, evidence, ask, rollout)
-    faults = []
+    problems = []
     for check, judgement in zip(checks, judgements, strict=True):
         if judgement.passed is None:
             raise UngradedError(judgement.reason)
-        faults.append(None if judgement.passed else f"Not met: {assertions.rubric_of(check)} ({judgement.reason})")
-    return faults
+        problems.append(None if judgement.passed else f"Not met: {assertions.rubric_of(check)} ({judgement.reason})")
+    return problems
 
 
 def _evidence(steps: Sequence[Step], scene: Scene) -> str:

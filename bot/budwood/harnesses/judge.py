@@ -14,7 +14,7 @@ from budwood.models.structured import Unfilled, YesNo, fill
 _ATTEMPTS = 3
 _REQUEST_CHARACTERS = 100_000
 _SMALL_JUDGE_CHARACTERS = 6000
-"""Of the request and of the actions, for a judge that has no room for them whole."""
+"""Of the request and of the actions, for a judge whose context cannot take them whole."""
 _REASON_CHARACTERS = 1000
 
 _INSTRUCTIONS = """\
@@ -110,7 +110,7 @@ def judge_rubrics(
                 too_long = len(reply) + len(evidence) > len(inputs["request"]) + len(inputs["rubrics"])
                 return for_all(False if too_long else None, "It was too long for the judge to read.")
             inputs = shorter
-    return for_all(None, f"The judge gave no usable grade in {_ATTEMPTS} tries.")
+    return for_all(None, f"The judge gave no usable grade in {_ATTEMPTS} attempts.")
 
 
 def numbered(rubrics: Sequence[str]) -> str:

@@ -38,5 +38,5 @@ class Outcome(Value):
 
     @property
     def never_began(self) -> bool:
-        """Tell whether the model had no room even for the first message."""
+        """Tell whether the model could not take even the first message."""
         return self.lost == OVERFLOWED and not self.reply_tokens

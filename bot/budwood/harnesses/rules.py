@@ -19,8 +19,8 @@ class Rules(ABC):
         """Say why a search may not have made these files of the baseline, or give None if it may."""
 
     @abstractmethod
-    def loaded(self, version: Version, neighbour: Version | None) -> Version:
-        """Give what a harness runs for one of the artifact's own cases, or for one of a neighbour's."""
+    def loaded(self, version: Version, related: Version | None) -> Version:
+        """Give what a harness runs for one of the artifact's own cases, or for one of a related skill's."""
 
     def as_read(self, version: Version) -> str:
         """Give the text that a model needs in order to write cases for it."""

@@ -65,7 +65,7 @@ def run_trigger(version: Version, case: Case, descriptions: dict[str, str], ask:
 
 
 def _beside(version: Version) -> dict[str, str]:
-    """A changed or new skill competes for its neighbour's requests as it is described in the change."""
+    """A changed or new skill competes for its related skill's requests as it is described in the change."""
     found = {}
     for path in filter(is_skill_file, version.alongside):
         with contextlib.suppress(InputError):

@@ -74,7 +74,7 @@ def read_run(data: bytes, envelope: Envelope, read_input: Callable[[str], str]) 
 
 
 def with_replies(run: Run, data: bytes) -> Run:
-    """Put back what `replies/` holds, or raise `ValueError` if that is damaged."""
+    """Put back what `replies/` contains, or raise `ValueError` if that is damaged."""
     return _with_texts(run, _TEXTS.validate_json(data))
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Collection
 
 from budwood.artifacts.model import Artifact
+from budwood.cases.goal import Goal
 from budwood.cases.model import Case
 from budwood.cases.splits import assign_splits
-from budwood.cases.target import Target
 from budwood.ledger.record import Result, Run
 from budwood.ledger.store import Ledger
 
-WORN_AT_LOOKS = 4
+OVERUSED_AT_ATTEMPTS = 4
 _LOOKING = ("evolve", "compare", "learn")
 
 
@@ -31,22 +31,22 @@ class Past:
         self._address, self._family = artifact.address, artifact.family
 
     def split(self, cases: Collection[Case], retired: Collection[str] = ()) -> list[Case]:
-        """Assign splits. What a search saw is never held out again, and what a reverted edit broke trains."""
+        """Assign splits. What a search saw, or a reverted edit broke, is never held out again."""
         seen = {key for run in self._ledger.runs if run.search for key in run.search.seen}
         replaced = {key for run, _ in self._results for key in run.growth.retired}
         return assign_splits(cases, seen, {*retired, *replaced, *self.broken_by_reverts().get(self._address, ())})
 
-    def looks(self, held_out: Collection[Case]) -> int:
+    def measurements(self, held_out: Collection[Case]) -> int:
         """Count the searches whose edits were measured on any of these cases."""
         keys = {case.key for case in held_out}
         tried = [result for result in self._tried() if result.target is None]
         return max((r.look for r in tried if r.own and any(p.key in keys for p in r.own.held_out)), default=0)
 
-    def tries(self, target: Target) -> int:
+    def attempts(self, goal: Goal) -> int:
         """Count the edits that were measured for this behaviour, though each had cases of its own."""
-        return max((r.look for r in self._tried() if r.target and r.target.id == target.id), default=0)
+        return max((r.look for r in self._tried() if r.target and r.target.id == goal.id), default=0)
 
-    def targets(self) -> list[tuple[Run, Target]]:
+    def targets(self) -> list[tuple[Run, Goal]]:
         """Give each behaviour that was tried, with its latest run."""
         return list({r.target.id: (run, r.target) for run, r in self._results if r.target and run.request}.values())
 
@@ -63,7 +63,7 @@ class Past:
     def unmerged_cases(self) -> tuple[Case, ...]:
         """Give the cases written for the last search, unless people have since taken or refused them.
 
-        Using them again saves writing more, and keeps a second try from getting a fresh held-out set.
+        Using them again saves writing more, and keeps a second attempt from getting a fresh held-out set.
         """
         searches = [
             run

@@ -8,11 +8,11 @@ from pydantic import Field
 
 from budwood.artifacts.model import Artifact
 from budwood.base.values import Value
+from budwood.cases.goal import Goal
 from budwood.cases.model import Case, Origin, Split
-from budwood.cases.target import Target
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding, Verdict
-from budwood.gates.gain import JudgeTrial
+from budwood.gates.gain import JudgeTest
 from budwood.gates.regression import rules_out_a_drop
 from budwood.models.budget import Usage
 
@@ -23,7 +23,7 @@ _WORST_FIRST: tuple[Verdict, ...] = ("regressed", "rejected", "errored", "no_gai
 
 class Edit(Value):
     id: str
-    """The same for the same added and removed lines, wherever they land."""
+    """The same for the same added and removed lines, wherever they stand."""
     undo_id: str
     """The id of the edit that takes this one back."""
     paths: tuple[str, ...]
@@ -61,9 +61,9 @@ class Result(Value):
     """What was not measured, a sentence of Markdown each."""
     proposal: str = ""
     """The run that made this edit, if another run of budwood did."""
-    target: Target | None = None
+    target: Goal | None = None
     set_aside: tuple[str, ...] = ()
-    """The rubrics that counted on neither side, since they need files or tools."""
+    """The rubrics that counted on neither version, since they need files or tools."""
 
     @property
     def is_shown_safe(self) -> bool:
@@ -185,7 +185,7 @@ class Run(Value):
     unattended: bool = False
     """Nobody asked for it."""
     control: bool = False
-    """Its search made random edits. It is never a proposal, and so uses up no look."""
+    """Its search made random edits. It is never a proposal, and so does not count as an attempt."""
     results: tuple[Result, ...] = ()
     notes: tuple[str, ...] = ()
     models: dict[str, str] = {}
@@ -197,7 +197,7 @@ class Run(Value):
     search: Search | None = None
     growth: Growth = Growth()
     intent: Intent | None = None
-    judge: JudgeTrial | None = None
+    judge: JudgeTest | None = None
     cases: tuple[Case, ...] = ()
     """A proposal's cases, which are what it is measured on later."""
     about: str = ""
@@ -226,7 +226,7 @@ class Run(Value):
     def has_the_aim_of(self, other: "Run") -> bool:
         """Tell whether one of two runs on an artifact may take the other's place.
 
-        Requests in much the same words share a target's id, though they may ask for different things.
+        Requests in much the same words share a goal's id, though they may ask for different things.
         """
         ours, theirs = self.results[0].target, other.results[0].target
         if ours is None or theirs is None:

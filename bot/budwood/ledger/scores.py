@@ -44,7 +44,7 @@ def trend_of(repository: Repository, ledger: Ledger, entry: Entry, tip: str) -> 
     scores = sorted((s for pair in measured for s in _on_the_branch(ledger, *pair)), key=lambda score: score.since)
     if scores and _is_of(scores[-1], repository, entry, tip):
         return Trend(scores, is_current=True)
-    # A revert brings an older text back, and a person's pull request lands one that only its check has measured.
+    # A revert brings an older text back, and a person's pull request merges one that only its check has measured.
     sides = (_score(run, result, after) for run, result in reversed(measured) for after in (False, True))
     known = next((score for score in sides if entry.version and score.text == entry.version.hash), None)
     return Trend([*scores, known] if known else scores, is_current=known is not None)
@@ -62,7 +62,7 @@ def _on_the_branch(ledger: Ledger, run: Run, result: Result) -> Iterator[Score]:
 
 def _score(run: Run, result: Result, after: bool, since: datetime | None = None) -> Score:
     assert result.own
-    # A target's cases are chosen to be failed, and differ from run to run, so they are no part of a trend.
+    # A goal's cases are chosen to be failed, and differ from run to run, so they are no part of a trend.
     own = result.own.with_purpose("own") or result.own.pairs
     held_out = [pair for pair in own if pair.split == "holdout"]
     pairs = held_out or own

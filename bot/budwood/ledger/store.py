@@ -15,7 +15,7 @@ from budwood.artifacts.model import Artifact
 from budwood.base.errors import InputError, describe_invalid
 from budwood.base.markdown import code, listed
 from budwood.ledger.files import LATEST_FORMAT, Envelope, files_of, read_run, replies_path, run_path, with_replies
-from budwood.ledger.landing import Landings
+from budwood.ledger.merges import Landings
 from budwood.ledger.record import Event, Run
 from budwood.repository.git import RemoteError, Repository
 
@@ -55,7 +55,7 @@ class Ledger:
 
     @property
     def unreadable(self) -> str:
-        """Name, in a sentence, the files that have been passed over so far."""
+        """Name, in a sentence, the files that have been skipped so far."""
         return f"Left out: the ledger's {listed(self._faults, 3)} could not be read." if self._faults else ""
 
     def whole(self, run: Run) -> Run:
@@ -71,8 +71,8 @@ class Ledger:
 
     def find(self, run_id: str) -> Run | None:
         run = self._read(Run, run_path(run_id))
-        if fault := self._faults.get(run_path(run_id)):
-            raise fault
+        if problem := self._faults.get(run_path(run_id)):
+            raise problem
         return self.whole(run) if run else None
 
     def get(self, run_id: str) -> Run:
@@ -97,19 +97,19 @@ class Ledger:
     def require_event(self, run_id: str, kind: str) -> None:
         """Refuse work that needs the commit of an event whose file is damaged, unless the branch shows it."""
         event = self.event(run_id, kind)
-        if (fault := self._faults.get(_event_path(run_id, kind))) and not (event and event.commit):
-            raise fault
+        if (problem := self._faults.get(_event_path(run_id, kind))) and not (event and event.commit):
+            raise problem
 
     def require_past_of(self, artifact: Artifact) -> None:
         """Refuse a search that could reuse held-out cases, since a record that names its artifact cannot be read."""
         names = [json.dumps(name, ensure_ascii=False).encode() for name in (artifact.name, artifact.path)]
-        for path, fault in self._faults.items():
+        for path, problem in self._faults.items():
             if path.startswith("runs/") and any(name in self._paths[path].read(path) for name in names):
-                raise fault
+                raise problem
 
     def follow(self, tip: str) -> "Ledger":
         """Also know of the merges and reverts that people made with git alone, up to a commit."""
-        # A revision's branch holds the earlier proposal's commit too, but only the last edit lands.
+        # A revision's branch contains the earlier proposal's commit too, but only the last edit is merged.
         last = {run.branch: run for run in self.runs if run.branch}
         latest = [run for run in reversed(self.runs) if run.branch and last[run.branch] is run]
         proposals = [(run, edit) for run in latest if (edit := run.results[0].edit)]

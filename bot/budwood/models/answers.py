@@ -34,7 +34,7 @@ _MADE_UP_ID = re.compile(r"tool_call_\d+")
 
 
 def read(response: Any, call: Call) -> dict[str, Any]:
-    """Give the fields of the `Reply` that hold what the model said. An answer that is not whole raises."""
+    """Give the fields of the `Reply` that contain what the model said. An answer that is not whole raises."""
     raw = response.provider_data or {}
     ending = _ending(raw)
     if response.finish_reason == "content_filter":
@@ -106,7 +106,7 @@ def _make_ids_unique(calls: list[dict[str, Any]], asked: Call) -> None:
 def _after_thinking(text: str) -> str | None:
     """Give a reply without the thinking that it begins with, or None if that never ends.
 
-    A chat template may open the block itself, and the reply then holds only the closing mark.
+    A chat template may open the block itself, and the reply then contains only the closing mark.
     """
     for opening, closing in _THINKING_MARKS:
         thought, closed, answer = text.partition(closing)

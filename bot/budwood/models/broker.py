@@ -1,4 +1,4 @@
-"""The host's side of every model call. It holds the key, enforces the budget and journals each reply."""
+"""The host's side of every model call. It keeps the key, enforces the budget and journals each reply."""
 
 import functools
 import threading
@@ -16,7 +16,7 @@ from budwood.models.calls import Call, Reply, Role
 from budwood.models.journal import Journal
 from budwood.models.meter import Claim, Grant, Meter
 from budwood.models.model import Model
-from budwood.models.room import needs_more_room, without_blame
+from budwood.models.token_limits import needs_more_tokens, without_blame
 
 _FAILURES_IN_A_ROW = 12
 _FAILURES_BEFORE_ANY_ANSWER = 4
@@ -102,10 +102,10 @@ class Broker:
         """Answer one call of a job, from the journal if an earlier life of this run already paid for it."""
         call, room = self._without_secrets(call), self.models[call.role].room
         name, most = digest(job, call.model_dump()), room.more_than(room.for_role(call.role))
-        # A reply that the journal holds may have been cut off before the room grew.
+        # A reply that the journal contains may have been cut off before the token limit grew.
         tokens = room.for_role(call.role) if name in self._cut_off_before else self._room[call.role]
         reply = self._answer(job, name, call, tokens)
-        if tokens < most and needs_more_room(call, reply, tokens):
+        if tokens < most and needs_more_tokens(call, reply, tokens):
             reply, tokens = self._answer(job, name + _LONGER, call, most), most
             if reply.failure is None:
                 self._room[call.role] = most
@@ -131,7 +131,7 @@ class Broker:
     def _pay_for(
         self, call: Call, key: str, rollout: str, wanted: int, writes_cache: bool, may_ration: bool
     ) -> Reply | None:
-        """Make the call, or give None if its ration cut the reply off and it must be made again with full room."""
+        """Make the call, or give None if its ration cut the reply off and it needs the full token limit."""
         opening = opening_of(call)
         with self._turn:
             searching = self.meter.reserve is not None
@@ -157,7 +157,7 @@ class Broker:
                 self.meter.charge(call.role, rollout, reply, searching, writes_cache)
                 self._learn_size(call, opening, reply.input_tokens)
                 self._turn.notify_all()
-        if searching or not self._fails_on_one_side(call, opening, reply):
+        if searching or not self._fails_for_one_version(call, opening, reply):
             self._watch_health(call.role, reply)
         return None if was_rationed else reply
 
@@ -185,7 +185,7 @@ class Broker:
         self.masked_a_secret |= safe != call and call.role == "task"
         return safe
 
-    def _fails_on_one_side(self, call: Call, opening: str, reply: Reply) -> bool:
+    def _fails_for_one_version(self, call: Call, opening: str, reply: Reply) -> bool:
         """A request that has been answered only under another text may be failing for this text's sake."""
         with self._turn:
             answered_under = self._answered_under[digest(call.role, [message.text for message in call.messages[:1]])]

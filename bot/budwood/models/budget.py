@@ -47,7 +47,7 @@ class Reserve:
     """A forecast, which counts until the search has seen what its own rollouts cost."""
     seconds: float = 0
     usd_per_search_rollout: float = 0
-    """The same forecast for the search's own rollouts, where the final ones differ, as a neighbour's do."""
+    """The same forecast for the search's own rollouts, where the final ones differ, as a related skill's do."""
     runs_code: bool = False
     """Such cases spend time outside the model, and a sandbox may have to run them one at a time."""
 

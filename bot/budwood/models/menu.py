@@ -15,7 +15,7 @@ _REFUSAL = re.compile(
 
 
 def refuses_tools(error: str) -> bool:
-    """Tell a provider that has no tool calling from one that finds fault with a tool."""
+    """Tell a provider that has no tool calling from one that objects to a tool."""
     return bool(_REFUSAL.search(error))
 
 

@@ -1,4 +1,4 @@
-"""The running count of what a run has spent, and the room that is left.
+"""The running count of what a run has spent, and what is left.
 
 The budget is a hard cap, so it is held against the most that each call could cost. What a search keeps for the final
 measurement is a forecast, so it is held against what calls are likely to cost.
@@ -55,7 +55,7 @@ class Grant:
     likely_usd: float = 0
     rollout: str = ""
     is_rationed: bool = False
-    """The reply has less room than it could have alone, so that other calls can run beside it."""
+    """The reply has a lower token limit than it could have alone, so that other calls can run beside it."""
 
     @property
     def refused(self) -> bool:
@@ -79,7 +79,7 @@ class Meter:
         self._concurrency = concurrency
         self._started = time.monotonic()
         self._search, self._measurement = _Stage(), _Stage()
-        self._search_tokens = self._usd = self._rollout_seconds = self._dearest_write_usd = 0.0
+        self._search_tokens = self._usd = self._rollout_seconds = self._highest_write_usd = 0.0
         self._unpriced = False
         self._unpriced_tokens = 0.0
         """Those used outside the search, which has a count of its own."""
@@ -130,8 +130,8 @@ class Meter:
         if self.reserve.usd_per_search_rollout:  # Such a forecast has counted the writes to the cache.
             each *= self.reserve.usd_per_rollout / self.reserve.usd_per_search_rollout
             return self.reserve.rollouts * each * MARGIN
-        # Each of the two sides may have to write its prompt to the cache again.
-        return self.reserve.rollouts * each * MARGIN + 2 * self._dearest_write_usd
+        # Each of the two versions may have to write its prompt to the cache again.
+        return self.reserve.rollouts * each * MARGIN + 2 * self._highest_write_usd
 
     def offer(self, claim: Claim, may_ration: bool) -> Grant:
         """Work out how long a reply can be afforded even if every call under way costs its most."""
@@ -187,7 +187,7 @@ class Meter:
             self._rollout_usd[rollout] += usd
             if wrote_cache:
                 self._wrote_cache.add(rollout)
-                self._dearest_write_usd = max(self._dearest_write_usd, usd)
+                self._highest_write_usd = max(self._highest_write_usd, usd)
 
     def _seen_pace(self) -> float:
         """Give the seconds that have passed for each rollout that runs code, however many really ran at once."""

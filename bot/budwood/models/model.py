@@ -7,17 +7,17 @@ from typing import Protocol
 from budwood.config.operator import Operator
 from budwood.models.calls import Call, Reply
 from budwood.models.prices import Price
-from budwood.models.room import Room
+from budwood.models.token_limits import TokenLimits
 
 
 class Model(Protocol):
     label: str
     price: Price | None
-    room: Room
+    room: TokenLimits
     concurrency: int
 
     def complete(self, call: Call, max_tokens: int, stop: threading.Event) -> Reply:
-        """Answer a call. A fault that no other call would escape raises `ProviderError`; others are in the reply."""
+        """Answer a call. An error that no other call would escape raises `ProviderError`; others are in the reply."""
 
 
 def connect(name: str, operator: Operator, say: Callable[[str], None]) -> Model:

@@ -14,17 +14,17 @@ from budwood.base.markdown import code
 from budwood.base.secrets.scan import MASK, mask_secrets
 from budwood.base.values import digest
 from budwood.config.operator import Operator
-from budwood.models import answers, dspy_messages, faults, menu, schemas
+from budwood.models import answers, dspy_messages, failures, menu, schemas
 from budwood.models.caching import cache_request
 from budwood.models.calls import CHARACTERS_A_TOKEN, Call, Reply
 from budwood.models.local import json_tools, server
 from budwood.models.pace import LONGEST_WAIT_SECONDS, Pace, Patience
 from budwood.models.prices import listing, price_of
-from budwood.models.room import Room
 from budwood.models.route import Route, base_url_of, endpoint_key, is_local, key_for, route_of
+from budwood.models.token_limits import TokenLimits
 from budwood.models.wire import Wire
 
-_LEAST_ROOM_TOKENS = 256
+_LEAST_REPLY_TOKENS = 256
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Provider:
     def __init__(self, name: str, operator: Operator, say: Callable[[str], None]) -> None:
         self.label = name
         self.concurrency = operator.concurrency
-        self.room = Room.of(name, operator)
+        self.room = TokenLimits.of(name, operator)
         self.price = price_of(name, operator)
         self._temperature = operator.temperature
         self._effort = operator.reasoning_effort
@@ -104,28 +104,28 @@ class Provider:
             try:
                 reply = self._send(request, call, attempt)
             except Exception as error:  # A garbled body can raise anything in the code that reads it.
-                fault = faults.sort(error)
-                if call.choosing and fault != "throttled" and menu.refuses_tools(self._cause(error)):
+                failure = failures.sort(error)
+                if call.choosing and failure != "throttled" and menu.refuses_tools(self._cause(error)):
                     return Reply(failure="unavailable", text=self._cause(error))
-                if fault in ("refused", "overflow") and self._amend(call, attempt, error, fault):
+                if failure in ("refused", "overflow") and self._amend(call, attempt, error, failure):
                     continue
-                if fault == "overflow":
+                if failure == "overflow":
                     return Reply(failure="overflow")
-                wait = self._wait_seconds(attempt, error, fault)
+                wait = self._wait_seconds(attempt, error, failure)
                 if wait is None or stop.wait(wait):
                     return Reply(failure="unavailable", text=self._cause(error))
             else:
                 self._remember(call, attempt)
                 return reply
 
-    def _amend(self, call: Call, attempt: _Attempt, error: Exception, fault: faults.Fault) -> bool:
+    def _amend(self, call: Call, attempt: _Attempt, error: Exception, failure: failures.Failure) -> bool:
         """Take out of a bad request what the provider objects to, and tell whether there was any such thing."""
-        if faults.wants_shorter_reply(error):
+        if failures.wants_shorter_reply(error):
             attempt.max_tokens //= 2
-            attempt.is_longest_reply = fault == "refused"
-            return attempt.max_tokens >= _LEAST_ROOM_TOKENS
+            attempt.is_longest_reply = failure == "refused"
+            return attempt.max_tokens >= _LEAST_REPLY_TOKENS
         sent = {"max_completion_tokens", *self._options(call, attempt)} - attempt.left_out
-        blamed = faults.blamed_option(error, sent) if fault == "refused" else None
+        blamed = failures.blamed_option(error, sent) if failure == "refused" else None
         if blamed:
             attempt.left_out.add(blamed)
         return bool(blamed)
@@ -139,17 +139,17 @@ class Provider:
         if attempt.is_longest_reply:
             self._longest_reply = attempt.max_tokens
 
-    def _wait_seconds(self, attempt: _Attempt, error: Exception, fault: faults.Fault) -> float | None:
-        """Say how long to wait before the next try, or None to give this call up."""
+    def _wait_seconds(self, attempt: _Attempt, error: Exception, failure: failures.Failure) -> float | None:
+        """Say how long to wait before the next attempt, or None to give this call up."""
         asked = getattr(error, "retry_after", None)
-        if fault == "throttled":
+        if failure == "throttled":
             return attempt.patience.refused(asked)
         # When the key and the model have worked before, a gateway's hiccup is the likelier cause.
-        may_pass = fault == "passing" or (fault == "fatal" and self._pace.answers)
+        may_pass = failure == "passing" or (failure == "fatal" and self._pace.answers)
         if may_pass and attempt.retries < self._retries:
             attempt.retries += 1
             return float(min(2.0 ** (attempt.retries - 1) if asked is None else asked, LONGEST_WAIT_SECONDS))
-        if fault == "fatal":
+        if failure == "fatal":
             raise ProviderError(
                 f"The provider of {code(self.label)} cannot be used: {code(self._cause(error), 300)}.",
                 "Check `BUDWOOD_MODEL`, `BUDWOOD_API_BASE` and the key.",

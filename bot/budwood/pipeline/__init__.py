@@ -1,1 +1,1 @@
-"""The one road that every change takes: propose, measure, gate, record."""
+"""The one pipeline that every change goes through: propose, measure, gate, record."""

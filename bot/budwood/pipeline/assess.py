@@ -1,4 +1,4 @@
-"""The part of the road that every change shares, whoever made it: measure, then gate."""
+"""The part of the pipeline that every change shares, whoever made it: measure, then gate."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -14,36 +14,36 @@ from budwood.cases.assertions import is_rubric, rubric_of
 from budwood.cases.model import Case
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding, Verdict
-from budwood.gates.gain import JudgeTrial
+from budwood.gates.gain import JudgeTest
 from budwood.gates.guards import parts_of
 from budwood.gates.text import SizeLimits
 from budwood.gates.verdict import Evidence, decide
 from budwood.harnesses.attempt import OVERFLOWED
 from budwood.harnesses.rules import rules_of
-from budwood.ledger.past import WORN_AT_LOOKS
+from budwood.ledger.past import OVERUSED_AT_ATTEMPTS
 from budwood.ledger.record import CaseCount, Edit, Result
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.context_window import overflow
 from budwood.pipeline.costs import tokens_in
 from budwood.pipeline.kind import Subject, kind_of
 from budwood.pipeline.measure import Runner, Sides, measure, measure_no_skill
-from budwood.pipeline.neighbours import Neighbourhood
+from budwood.pipeline.related import RelatedArtifacts
 from budwood.pipeline.repository_checks import check_repository
 from budwood.pipeline.rubrics import set_aside_unmeasurable
 
 _STOPS = (BudgetError, ProviderError, SandboxError)
-_GROUPS = {"target": "target case", "counter": "nearby case", "own": "own case"}
+_GROUPS = {"target": "goal case", "counter": "nearby case", "own": "own case"}
 _OLD_CASES_DAYS = 180
 _KEPT_DIFF_CHARACTERS = 40_000
 
 
 def assess(
-    context: RunContext, subjects: Sequence[Subject], head: str, judge: JudgeTrial | None, attempt: str = ""
+    context: RunContext, subjects: Sequence[Subject], head: str, judge: JudgeTest | None, attempt: str = ""
 ) -> list[Result]:
-    """Measure each change and its neighbours, and give each a verdict. Each `attempt` of a recheck is fresh."""
+    """Measure each change and its related skills, and give each a verdict. Each `attempt` of a recheck is fresh."""
     tests = check_repository(context, head, attempt) if head != context.base else []
-    hoods = [_neighbourhood(context, subject) for subject in subjects]
-    theirs = [case for hood in hoods for neighbour in hood.measured for case in neighbour.cases]
+    hoods = [_related_artifacts(context, subject) for subject in subjects]
+    theirs = [case for hood in hoods for related in hood.measured for case in related.cases]
     set_aside_unmeasurable(context, [*(case for subject in subjects for case in subject.to_run), *theirs])
     subjects = [replace(s, to_run=[case for case in s.to_run if context.harness.can_score(case)]) for s in subjects]
     for hood in hoods:
@@ -90,18 +90,18 @@ def _weight(subject: Subject) -> float:
     return tokens_in(subject.versions[1]) * len(subject.to_run)
 
 
-def _neighbourhood(context: RunContext, subject: Subject) -> Neighbourhood:
+def _related_artifacts(context: RunContext, subject: Subject) -> RelatedArtifacts:
     before, after = subject.versions
     kind = kind_of(before.kind)
-    return Neighbourhood() if before == after else kind.neighbourhood(context, subject.entry, subject.changed)
+    return RelatedArtifacts() if before == after else kind.related_artifacts(context, subject.entry, subject.changed)
 
 
 def _gather(
     context: RunContext,
     subject: Subject,
-    hood: Neighbourhood,
+    hood: RelatedArtifacts,
     tests: list[Finding],
-    judge: JudgeTrial | None,
+    judge: JudgeTest | None,
     head: str,
     attempt: str,
 ) -> Evidence:
@@ -119,20 +119,20 @@ def _gather(
     except _STOPS as error:
         own, neighbours, examined = own.model_copy(update={"stopped_by": str(error)}), [], []
     neighbours = [*neighbours, *subject.comparisons]
-    for neighbour in hood.measured:
-        artifact, theirs = neighbour.entry.artifact, neighbour.entry.usable_version()
+    for related in hood.measured:
+        artifact, theirs = related.entry.artifact, related.entry.usable_version()
         sides = Sides(
             context, artifact, rules.loaded(before, theirs), rules.loaded(after, theirs.sharing(after)), attempt
         )
         try:
-            found = compare(artifact, neighbour.cases, sides, relation=neighbour.relation)
+            found = compare(artifact, related.cases, sides, relation=related.relation)
         except _STOPS as error:
-            missed = len(neighbour.cases)
-            found = Comparison(artifact=artifact, relation=neighbour.relation, unscored=missed, stopped_by=str(error))
+            missed = len(related.cases)
+            found = Comparison(artifact=artifact, relation=related.relation, unscored=missed, stopped_by=str(error))
         if found.is_sound or found.cause != OVERFLOWED:
             neighbours.append(found)
         else:
-            hood.gaps.append(f"The neighbour {code(found.artifact.name)}: the two do not fit the model together.")
+            hood.gaps.append(f"The related skill {code(found.artifact.name)}: the two do not fit the model together.")
     on_text = rules.check(before, after, SizeLimits()) if subject.findings is None else subject.findings
     findings = [*examined, *on_text, *tests] if before != after else tests
     return Evidence(
@@ -144,7 +144,7 @@ def _result(
     context: RunContext,
     subject: Subject,
     evidence: Evidence,
-    hood: Neighbourhood,
+    hood: RelatedArtifacts,
     verdict: Verdict,
     findings: list[Finding],
 ) -> Result:
@@ -176,9 +176,9 @@ def _result(
     )
 
 
-def _left_out(context: RunContext, subject: Subject, hood: Neighbourhood) -> list[str]:
-    """Name the files and cases that were passed over, on either side or in a neighbour that ran."""
-    theirs = [gap for neighbour in hood.measured for gap in neighbour.entry.gaps]
+def _left_out(context: RunContext, subject: Subject, hood: RelatedArtifacts) -> list[str]:
+    """Name the files and cases that were skipped, on either version or in a related skill that ran."""
+    theirs = [gap for related in hood.measured for gap in related.entry.gaps]
     return list(dict.fromkeys([*subject.entry.gaps, *subject.changed.gaps, *theirs, *context.catalog.gaps]))
 
 
@@ -219,11 +219,11 @@ def _gaps_of_the_run(context: RunContext, subject: Subject) -> list[str]:
         gaps.append(f"Recent requests: the cases last changed on {written:%Y-%m-%d}.")
     if subject.target:
         gaps.append("Real requests of this kind: a model wrote the check and the cases, and no person has read them.")
-    elif subject.look >= WORN_AT_LOOKS:
-        remedy = "`budwood cases` replaces it" if kind.has_written_cases else "Replace it"
-        gaps.append(f"Fresh cases: this held-out set is worn by {subject.look} searches. {remedy}.")
+    elif subject.look >= OVERUSED_AT_ATTEMPTS:
+        how_to_fix = "`budwood cases` replaces it" if kind.has_written_cases else "Replace it"
+        gaps.append(f"Fresh cases: this held-out set has been used by {subject.look} searches. {how_to_fix}.")
     if context.broker.masked_a_secret:
-        gaps.append("Text that looks like a secret: it was masked before the model saw it, on both sides.")
+        gaps.append("Text that looks like a secret: it was masked before the model saw it, in both versions.")
     if kind.rests_on_a_model:
         gaps.append(f"Any model but {code(context.broker.models['task'].label)}.")
     return gaps

@@ -1,4 +1,4 @@
-"""Gating and measuring a change that was written outright: a learned skill, a dream, a merge or an archiving.
+"""Gating and measuring a change that was written outright: a learned skill, a consolidation, a merge or an archiving.
 
 It reads two commits and the change's `Intent`, so a proposal is examined again just as it was the first time.
 """
@@ -120,16 +120,16 @@ def examine(context: RunContext, candidate: Candidate, attempt: str = "") -> Res
 
 
 def examine_again(context: RunContext, head: str, proposal: Run, attempt: str) -> Result:
-    """Measure a proposal as it would merge now, or as it landed."""
+    """Measure a proposal as it would merge now, or as it was merged."""
     assert proposal.intent
     intent, first = proposal.intent, proposal.results[0]
     if first.hashes and _fingerprint(context.repository.tree(head), intent) != first.hashes[1]:
         reason = "The text has been edited since, and the sources were not kept."
         lapsed = (f.model_copy(update={"outcome": "not_run", "reason": reason}) for f in intent.provenance)
         intent = intent.model_copy(update={"provenance": tuple(lapsed)})
-    # Measuring again until chance gives a gain is one more look, unless the gain was already shown.
+    # Measuring again until chance gives a gain is one more attempt, unless the gain was already shown.
     is_settled = not first.look or (first.verdict == "improved" and intent == proposal.intent)
-    look = first.look if is_settled else Past(context.ledger, intent.artifact).looks(proposal.cases) + 1
+    look = first.look if is_settled else Past(context.ledger, intent.artifact).measurements(proposal.cases) + 1
     try:
         result = examine(context, Candidate(head, intent, proposal.cases, proposal.growth.reported, look), attempt)
     except (BudgetError, InputError, ProviderError, SandboxError) as error:
@@ -173,7 +173,7 @@ def _is_summed_up(finding: Finding, result: Result, triggers: list[Comparison]) 
 
 
 def _is_harmless_tidying(result: Result, intent: Intent) -> bool:
-    """A dream or a merge is worth proposing with no gain, so long as no score fell. It claims none."""
+    """A consolidation or a merge is worth proposing with no gain, so long as no score fell. It claims none."""
     is_tidying = intent.archived or authored_of(intent.artifact.kind).is_tidying(intent)
     changes = [change_in(each.pairs) for each in (result.own, *result.neighbours) if each]
     return bool(is_tidying) and result.verdict == "no_gain" and all(change and change.size >= 0 for change in changes)

@@ -1,4 +1,4 @@
-"""What the runs share that write their change outright, with no search: a learned skill, a dream, a curation."""
+"""What the runs share that write their change with no search: a learned skill, a consolidation, a curation."""
 
 from budwood.artifacts.model import Artifact
 from budwood.base.errors import InputError, ProviderError

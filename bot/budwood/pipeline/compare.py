@@ -123,11 +123,11 @@ def _subject(context: RunContext, entry: Entry, changed: Entry, head: str, propo
     for run, result in reversed(past.proposals()):
         same_edit = bool(edit and result.edit and edit.id == result.edit.id)
         if (run.id == proposal.id) if proposal else (same_edit or _brings_in(context, head, run)):
-            # Measuring again until chance gives a gain is one more look, unless the gain was already shown.
+            # Measuring again until chance gives a gain is one more attempt, unless the gain was already shown.
             cases = context.withheld.cases_of(run)
-            looks = past.tries(result.target) if result.target else past.looks(cases)
-            look = result.look if same_edit and result.verdict == "improved" else looks + 1
-            subject = Subject(entry, changed, cases, (), look, run.growth.reported, run.id, target=result.target)
+            measurements = past.attempts(result.target) if result.target else past.measurements(cases)
+            attempt = result.look if same_edit and result.verdict == "improved" else measurements + 1
+            subject = Subject(entry, changed, cases, (), attempt, run.growth.reported, run.id, target=result.target)
             return replace(subject, was_asked_for=bool(run.request) and kind_of(before.kind).rests_on_a_model)
     return Subject(entry, changed, past.split(entry.cases), ())
 
@@ -151,7 +151,7 @@ def notes_on(
 ) -> tuple[str, ...]:
     """Say what else a change does. `source` is where the cases came from, if any were run.
 
-    A caller that tells of broken settings itself turns off `checks_settings`.
+    A caller that mentions broken settings itself turns off `checks_settings`.
     """
     paths = through_links(base.tree, head.tree, paths)
     successors = {entry.artifact.path: head.successor(entry, base) for entry in base.entries}
@@ -165,10 +165,11 @@ def notes_on(
         effect = f"Those in {source} were used." if source else "Once it is merged, they judge later changes."
         notes.append(f"This changes cases or settings ({listed(checks)}). {effect}")
     notes += [
-        f"After this change, no run can read {fault}" for fault in _new_faults(base, head, checks, checks_settings)
+        f"After this change, no run can read {problem}"
+        for problem in _new_problems(base, head, checks, checks_settings)
     ]
     if unread := _unread_changes(base, head, paths):
-        notes.append(f"Runs go without these, so their changes were not measured: {listed(unread)}.")
+        notes.append(f"Runs leave out these, so their changes were not measured: {listed(unread)}.")
     if added := [entry.artifact.name for entry in head.entries if entry.artifact.path not in kept]:
         notes.append(f"New, so not measured: {listed(added)}.")
     gone = (path for path in paths if path not in head.tree.paths and path not in successors)
@@ -184,7 +185,7 @@ def _unread_changes(base: Catalog, head: Catalog, paths: list[str]) -> list[str]
     return [path for path in paths if path in unread]
 
 
-def _new_faults(base: Catalog, head: Catalog, paths: list[str], checks_settings: bool) -> list[str]:
+def _new_problems(base: Catalog, head: Catalog, paths: list[str], checks_settings: bool) -> list[str]:
     """Give the first error in each of these files of cases or settings that had none."""
 
     def faults(catalog: Catalog) -> dict[str, str]:

@@ -46,7 +46,7 @@ class ComparisonForecast(Value):
     budget: Budget
     gave_up: tuple[Sacrifice, ...]
     goes_without: tuple[str, ...] = ()
-    """The files and cases that the run would go without."""
+    """The files and cases that the run would leave out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ class _Work:
 def fit_comparison(context: RunContext, subjects: Sequence[Subject], may_sample: bool) -> ComparisonForecast:
     """Have the context follow the largest plan that what is left of the budget covers.
 
-    The dearest changes are left out until the rest fit, and if none fits, the run is refused. With `may_sample`, a
+    The costliest changes are left out until the rest fit, and if none fits, the run is refused. With `may_sample`, a
     few cases are run first wherever the plan hangs on a guess at the length of replies.
     """
     work = [_work_for(context, subject) for subject in subjects]
@@ -127,24 +127,24 @@ def _fit(context: RunContext, work: list[_Work]) -> tuple[Size, list[_Work], lis
     size, left = Size(context.wished), _left(context)
     for each in work:
         if each.subject.target:
-            size = spot_checked(size, each.measuring.neighbours_usd, context.budget.usd, has_target=True)
+            size = spot_checked(size, each.measuring.related_usd, context.budget.usd, has_target=True)
     size = fitted(size, lambda size: _cost(context, work, size, at_worst=True).usd, USABLE_SHARE * left, [])
     if not all(each.measuring.estimator.is_priced for each in work):
         tokens = USABLE_SHARE * context.budget.unpriced_tokens
         size = fitted(size, lambda size: _cost(context, work, size, at_worst=True).counted_tokens, tokens, [])
     if not work or (needed := _cost(context, work, size, at_worst=True).usd) <= left:
         return size, work, []
-    dearest = max(work, key=lambda each: each.cost(size, at_worst=True).usd)
+    most_expensive = max(work, key=lambda each: each.cost(size, at_worst=True).usd)
     names = listed(each.subject.entry.artifact.name for each in work)
     reason = f"Measuring {names} needs about {dollars(needed)}, and {dollars(left)} of the budget is left."
-    size, work, left_out = _fit(context, [each for each in work if each is not dearest])
-    return size, work, [LeftOut(artifact=dearest.subject.entry.artifact, reason=reason), *left_out]
+    size, work, left_out = _fit(context, [each for each in work if each is not most_expensive])
+    return size, work, [LeftOut(artifact=most_expensive.subject.entry.artifact, reason=reason), *left_out]
 
 
 def _cost(context: RunContext, work: list[_Work], size: Size, at_worst: bool) -> Cost:
     total = sum((each.cost(size, at_worst) for each in work), Cost())
     if any(context.harness.is_judged(case) for each in work for case in each.subject.to_run):
-        total += work[0].measuring.estimator.judge_trial(len(BUILT_IN))
+        total += work[0].measuring.estimator.judge_test(len(BUILT_IN))
     return total
 
 

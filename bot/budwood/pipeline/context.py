@@ -27,7 +27,7 @@ from budwood.models.choice import choose_models
 from budwood.models.journal import pin
 from budwood.models.model import connect
 from budwood.models.prices import Price
-from budwood.models.room import Room
+from budwood.models.token_limits import TokenLimits
 from budwood.pipeline.cap import cap_of
 from budwood.pipeline.environment import Environment, Progress
 from budwood.pipeline.fitting import Size
@@ -41,7 +41,7 @@ CANCELLED = "The run was cancelled."
 
 class _NoModel:
     label = "no model"
-    room, concurrency = Room(1, 1, 1), 1
+    room, concurrency = TokenLimits(1, 1, 1), 1
     price: Price | None = None
 
     def complete(self, call: Call, max_tokens: int, stop: threading.Event) -> Reply:

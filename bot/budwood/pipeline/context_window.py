@@ -1,4 +1,4 @@
-"""Whether the model has room for a skill at all."""
+"""Whether a skill fits the model's context at all."""
 
 from collections.abc import Sequence
 

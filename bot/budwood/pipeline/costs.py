@@ -107,7 +107,7 @@ class Estimator:
         reading = self._call("reflection", _INSTRUCTION_TOKENS + _tokens(text), 0) * calls
         return reading + self._call("reflection", 0, cases * _WRITTEN_CASE_TOKENS)
 
-    def judge_trial(self, probes: int) -> Cost:
+    def judge_test(self, probes: int) -> Cost:
         return self._call("judge", _JUDGE_TOKENS + _GRADE_TOKENS, _GRADE_TOKENS) * probes
 
     def _rollout(self, loaded: float, case: Case) -> Cost:

@@ -37,6 +37,6 @@ class Environment:
     watch: Callable[[Progress], None] = lambda progress: None
     """Called several times a second. It may raise `CancelledError`."""
     vault: Vault | None = None
-    """Where the cases go that git may not hold. By default it is a folder in the operator's home."""
+    """Where the cases go that may not go into git. By default it is inside the data folder."""
     rescue: Callable[[Run], None] = lambda run: None
     """Given the record of what was found or measured, just before an error or a person ends the run."""

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from budwood.artifacts.model import Artifact, Version
 from budwood.base.markdown import code
+from budwood.cases.goal import Goal
 from budwood.cases.model import Case
 from budwood.cases.splits import in_split
-from budwood.cases.target import Target
 from budwood.catalog.catalog import Catalog
-from budwood.gates.gain import JudgeTrial
+from budwood.gates.gain import JudgeTest
 from budwood.ledger.past import Past
 from budwood.ledger.record import Result, Run, Search, Unmeasured
 from budwood.models.budget import Usage
@@ -25,7 +25,7 @@ from budwood.pipeline.preflight import (
 )
 from budwood.pipeline.request import EvolveRequest
 from budwood.pipeline.run import Attempt
-from budwood.pipeline.trace_cases import Taught, recall
+from budwood.pipeline.trace_cases import FromTraces, recall
 
 
 class Evolution(Attempt[Subject]):
@@ -36,12 +36,12 @@ class Evolution(Attempt[Subject]):
         self.request, self.start = request, _start(context, request)
         self.entry = context.catalog.find(request.name)
         self.past = Past(context.ledger, self.entry.artifact)
-        self.taught = Taught()
+        self.from_traces = FromTraces()
         self.cases: list[Case] = []
         self.question = ""
-        self.target: Target | None = None
+        self.target: Goal | None = None
         self.search: Search | None = None
-        self.judge: JudgeTrial | None = None
+        self.judge: JudgeTest | None = None
         self.head: str | None = None
 
     @property
@@ -66,7 +66,7 @@ class Evolution(Attempt[Subject]):
         has_cases = proposed or unmeasured
         in_vault = sum(map(withheld.holds, self.cases)) if has_cases else 0
         if has_cases and is_final:
-            in_vault = withheld.keep(self.context.environment.run_id, self.taught.cases, self.cases)
+            in_vault = withheld.keep(self.context.environment.run_id, self.from_traces.cases, self.cases)
         facts = {"withheld": in_vault, "notes": (*self.notes, *self.growth.notes)}
         return self.context.record(
             action="evolve",
@@ -113,16 +113,20 @@ class Resumption(Evolution):
         earlier = self.request.resumes
         assert earlier and earlier.unmeasured and earlier.search
         context, repository, found = self.context, self.context.repository, earlier.unmeasured
-        self.target, self.growth, self.taught = earlier.results[0].target, earlier.growth, recall(context, earlier)
+        self.target, self.growth, self.from_traces = earlier.results[0].target, earlier.growth, recall(context, earlier)
         self.search = earlier.search.model_copy(update={"usage": Usage()})
         self.cases = self.past.split(context.withheld.cases_of(earlier))
         self.notes += [f"The edit is from run {code(earlier.id)}.", *context.withheld.notes]
         self.head = head = kept.commit_again(context, earlier, self._message)
         tree = repository.tree(head)
         to_run = [case for case in self._scorable(self.cases) if case.key in found.to_run]
-        looks = self.past.tries(self.target) if self.target else self.past.looks(in_split(to_run, "holdout"))
+        measurements = (
+            self.past.attempts(self.target) if self.target else self.past.measurements(in_split(to_run, "holdout"))
+        )
         changed = Catalog(tree).find(self.entry.artifact.address)
-        subject = Subject(self.entry, changed, self.cases, to_run, looks + 1, self.growth.reported, target=self.target)
+        subject = Subject(
+            self.entry, changed, self.cases, to_run, measurements + 1, self.growth.reported, target=self.target
+        )
         subject = replace(subject, was_asked_for=found.was_asked_for)
         fit_comparison(context, [subject], may_sample=True)
         self._keep_edit(subject, {path: tree.read(path) for path in repository.changed_paths(context.base, head)})

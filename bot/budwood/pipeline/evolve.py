@@ -17,14 +17,15 @@ from budwood.pipeline.context import RunContext
 from budwood.pipeline.context_window import require_fit
 from budwood.pipeline.environment import Environment
 from budwood.pipeline.evolution import Evolution, Resumption
+from budwood.pipeline.goals import Aim, read_request, without_conflicts
 from budwood.pipeline.judge import check_judge
 from budwood.pipeline.kind import Subject, kind_of
-from budwood.pipeline.plan import FEWEST_OWN_CASES, PROPOSALS, Fitted, Forecast, own_guards
+from budwood.pipeline.plan import FEWEST_OWN_CASES, PROPOSALS, Fitted, Forecast, own_regression_cases
 from budwood.pipeline.preflight import (
     fit_to_replies,
     hangs_on_a_guess,
     make_plan,
-    may_have_target,
+    may_have_goal,
     plan_search,
     too_few_cases,
 )
@@ -33,9 +34,8 @@ from budwood.pipeline.request import EvolveRequest
 from budwood.pipeline.rubrics import set_aside_unmeasurable
 from budwood.pipeline.run import UntestableError, preflight, run_attempt
 from budwood.pipeline.searching import Brief, Plan
-from budwood.pipeline.targets import Aim, read_request, without_conflicts
-from budwood.pipeline.trace_cases import Taught, recall
-from budwood.pipeline.written_cases import write_guards
+from budwood.pipeline.trace_cases import FromTraces, recall
+from budwood.pipeline.written_cases import write_regression_cases
 from budwood.search.terms import Mandate
 
 
@@ -70,7 +70,7 @@ class _Search(Evolution):
 
     def propose(self) -> Subject:
         context, request, plan, reading = self.context, self.request, self.plan, Reading(sort=None)
-        if may_have_target(context, self.entry, request):
+        if may_have_goal(context, self.entry, request):
             reading = read_request(context, self.entry, self.past, request.words, request.revised)
             if reading.sort == "vague":
                 self.question = mask_secrets(reading.question) or say.WHAT_WENT_WRONG
@@ -78,40 +78,40 @@ class _Search(Evolution):
         if reading.target and reading.target.check:
             self.judge = check_judge(context, self.entry.cases)
         if reading.target and (self.judge is None or self.judge.trusted):
-            aim = Aim(context, self.entry, request.words, reading.target, self.past.tries(reading.target))
+            aim = Aim(context, self.entry, request.words, reading.target, self.past.attempts(reading.target))
             return self._fix(aim, reading)
         if plan.forecast.has_target:
             if reading.sort not in ("text", "general"):
-                self.notes.append(say.NO_JUDGE_FOR_A_TARGET if reading.target else say.REQUEST_UNREAD)
-            plan = make_plan(context, self.entry, tries=None)
+                self.notes.append(say.NO_JUDGE_FOR_A_GOAL if reading.target else say.REQUEST_UNREAD)
+            plan = make_plan(context, self.entry, attempts=None)
         elif request.report.strip() and self.kind.rests_on_a_model and not context.settings.min_cases:
             self.notes.append(say.TURNED_OFF)
         return self._improve(plan, self._mandate(reading))
 
     def _fix(self, aim: Aim, reading: Reading) -> Subject:
-        """Test the behaviour that was asked for. The artifact's own cases only guard, and the search sees none."""
-        context, target, tries = self.context, aim.target, aim.tries
-        self.target, self.taught = target, recall(context, self.request.onto)
+        """Test the behaviour that was asked for. The search sees none of the artifact's own cases."""
+        context, goal, attempts = self.context, aim.target, aim.attempts
+        self.target, self.from_traces = goal, recall(context, self.request.onto)
         try:
             aim.write_training_cases(reading)
         finally:
             self.search = Search(seed=self.request.seed, seen=tuple(aim.known))
-        plan = make_plan(context, self.entry, tries, aim.reply_tokens)
-        aim.write_held_out_cases(plan.size.target_cases)
-        own = without_conflicts(self.past.split([*self.entry.cases, *self.taught.cases.values()]), target)
+        plan = make_plan(context, self.entry, attempts, aim.reply_tokens)
+        aim.write_held_out_cases(plan.size.goal_cases)
+        own = without_conflicts(self.past.split([*self.entry.cases, *self.from_traces.cases.values()]), goal)
         set_aside_unmeasurable(context, own)
         own = [case for case in own if case.key != aim.reported]
         if self.kind.has_written_cases and (missing := FEWEST_OWN_CASES - distinct(self._scorable(own))) > 0:
-            own += write_guards(context, self.entry, missing, aim.cases)
-        guards = own_guards(self._scorable(own))
+            own += write_regression_cases(context, self.entry, missing, aim.cases)
+        guards = own_regression_cases(self._scorable(own))
         if left_out := distinct(self._scorable(own)) - distinct(guards):
             self.notes.append(f"{count(left_out, 'more case')} of its own did not run.")
         tested = [case for case in aim.cases if case.split == "holdout" or case.key == aim.reported]
         self.cases = [*tested, *guards, *(case for case in own if not context.harness.can_score(case))]
         self.growth = Growth(cases=aim.for_the_repository(), reported=aim.reported)
         cases = Plan(tuple(aim.for_search()), (), (*tested, *guards))
-        brief = Brief(self.request, "edit", self.past.banned(), self.start, "", target, aim.known, PROPOSALS)
-        subject = Subject(self.entry, self.entry, self.cases, cases.final, tries + 1, aim.reported, target=target)
+        brief = Brief(self.request, "edit", self.past.banned(), self.start, "", goal, aim.known, PROPOSALS)
+        subject = Subject(self.entry, self.entry, self.cases, cases.final, attempts + 1, aim.reported, target=goal)
         texts = self._search(plan, cases, brief, aim.unused_rollouts)
         # The editor has read the request, so an own case that it quotes is never held out again.
         quoted = {*aim.repeated, *quoted_in(self.request.words, self.entry.cases)}
@@ -129,11 +129,11 @@ class _Search(Evolution):
         self.cases = self.past.split(cases, {*self.growth.retired, *quoted_in(request.words, cases)})
         scorable = self._scorable(self.cases)
         held_out, given = in_split(scorable, "holdout"), Plan.of(scorable, self.growth.reported)
-        look = self.past.looks(held_out) + 1
+        attempt = self.past.measurements(held_out) + 1
         if self.growth.no_criterion:
             raise UntestableError("It has no observable success criterion, so nothing was searched.")
         if not given.train or not (held_out or self.growth.reported):
-            raise too_few_cases(distinct(held_out), distinct(given.train), alpha_for(look))
+            raise too_few_cases(distinct(held_out), distinct(given.train), alpha_for(attempt))
         if any(map(context.harness.is_judged, scorable)):
             self.judge = check_judge(context, scorable)
         known: dict[str, Outcome] = {}
@@ -141,13 +141,13 @@ class _Search(Evolution):
             self.search = Search(seed=request.seed, seen=searching.seen_by(given))
             known = sample_replies(context, self.entry, given.train, for_search=True)
             plan = fit_to_replies(context, self.entry, mean_reply_tokens(known.values()))
-        brief = Brief(request, mandate, self.past.banned(), self.start, self.taught.feedback, known=known)
-        subject = Subject(self.entry, self.entry, self.cases, given.final, look, self.growth.reported)
+        brief = Brief(request, mandate, self.past.banned(), self.start, self.from_traces.feedback, known=known)
+        subject = Subject(self.entry, self.entry, self.cases, given.final, attempt, self.growth.reported)
         subject = replace(subject, was_asked_for=mandate != "none" and self.kind.rests_on_a_model)
         return self._committed(subject, self._search(plan, given, brief))
 
     def _mandate(self, reading: Reading) -> Mandate:
-        """Guidance is followed though no case fails. A report that gave no target only informs the search."""
+        """Guidance is followed though no case fails. A report that gave no goal only informs the search."""
         if reading.sort == "text":
             return "only that edit"
         is_guided = self.request.guidance.strip() and reading.sort != "general" and not self.request.control
@@ -166,8 +166,8 @@ class _Search(Evolution):
             self.search = self.search.model_copy(update={"stopped_by": "proposals" if is_as_planned else "dollars"})
         return files
 
-    def _keep(self, taught: Taught, grown: Growth) -> None:
-        self.taught, self.growth = taught, taught.added_to(grown)
+    def _keep(self, from_traces: FromTraces, grown: Growth) -> None:
+        self.from_traces, self.growth = from_traces, from_traces.added_to(grown)
 
     def _committed(self, subject: Subject, texts: dict[str, str]) -> Subject:
         """Commit the candidate and read it back, so that nothing but the commit's bytes can be measured."""

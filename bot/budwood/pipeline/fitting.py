@@ -7,13 +7,13 @@ from budwood.config.settings import Settings
 from budwood.ledger.record import Sacrifice
 from budwood.models.meter import MARGIN
 
-FEWEST_TARGET_CASES = 12
+FEWEST_GOAL_CASES = 12
 USABLE_SHARE = 1 / MARGIN
 """A plan may take this much of the dollars, since replies may be longer than was thought."""
-_SPOT_CHECK_SHARE, _NEIGHBOURS_SHARE = 0.07, 0.25
-"""What neighbours may take of the dollars, with a target and with none."""
-_FEWEST_NEIGHBOUR_CASES = 6
-"""With fewer, no rise in a guard's effort could be significant."""
+_SPOT_CHECK_SHARE, _RELATED_SHARE = 0.07, 0.25
+"""What related skills may take of the dollars, with a goal and with none."""
+_FEWEST_RELATED_CASES = 6
+"""With fewer, no rise in effort on the regression cases could be significant."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Size:
 
     settings: Settings
     search_rollouts: int = 0
-    target_cases: int = 0
+    goal_cases: int = 0
     gave_up: tuple[Sacrifice, ...] = ()
 
     def giving_up(self, what: Sacrifice, **settings: int) -> "Size":
@@ -37,23 +37,23 @@ def fitted(size: Size, usd_of: Callable[[Size], float], usd: float, search_steps
     """
     for cut in (
         _no_skill,
-        _fewer_neighbours,
+        _fewer_related,
         _fewer_repeats,
         lambda s: _shorter_search(s, search_steps),
-        _fewer_targets,
+        _fewer_goal_cases,
     ):
         size = _cut_down(size, cut, usd_of, usd)
     return size
 
 
 def spot_checked(
-    size: Size, neighbours_usd: Callable[[Settings, bool], float], budget_usd: float, has_target: bool
+    size: Size, related_usd: Callable[[Settings, bool], float], budget_usd: float, has_target: bool
 ) -> Size:
-    """Neighbours get a bounded share of the budget, unless the settings say how many to measure."""
+    """Related skills get a bounded share of the budget, unless the settings say how many to measure."""
     if "max_neighbours" in size.settings.model_fields_set:
         return size
-    most = budget_usd * (_SPOT_CHECK_SHARE if has_target else _NEIGHBOURS_SHARE)
-    return _cut_down(size, _fewer_neighbours, lambda each: neighbours_usd(each.settings, has_target), most)
+    most = budget_usd * (_SPOT_CHECK_SHARE if has_target else _RELATED_SHARE)
+    return _cut_down(size, _fewer_related, lambda each: related_usd(each.settings, has_target), most)
 
 
 def _cut_down(size: Size, cut: Callable[[Size], Iterator[Size]], usd_of: Callable[[Size], float], usd: float) -> Size:
@@ -67,12 +67,12 @@ def _cut_down(size: Size, cut: Callable[[Size], Iterator[Size]], usd_of: Callabl
     return size
 
 
-def _fewer_neighbours(size: Size) -> Iterator[Size]:
+def _fewer_related(size: Size) -> Iterator[Size]:
     most, cases = size.settings.max_neighbours, size.settings.neighbour_cases
     for number in range(most - 1, 0, -1):
         yield size.giving_up("neighbours", max_neighbours=number)
-    while most and cases > _FEWEST_NEIGHBOUR_CASES:
-        cases = max(_FEWEST_NEIGHBOUR_CASES, cases // 2)
+    while most and cases > _FEWEST_RELATED_CASES:
+        cases = max(_FEWEST_RELATED_CASES, cases // 2)
         yield size.giving_up("neighbours", max_neighbours=1, neighbour_cases=cases)
     yield size.giving_up("neighbours", max_neighbours=0)
 
@@ -92,6 +92,6 @@ def _shorter_search(size: Size, steps: list[int]) -> Iterator[Size]:
             yield replace(size.giving_up("search steps"), search_rollouts=rollouts)
 
 
-def _fewer_targets(size: Size) -> Iterator[Size]:
-    if size.target_cases > FEWEST_TARGET_CASES:
-        yield replace(size.giving_up("target cases"), target_cases=FEWEST_TARGET_CASES)
+def _fewer_goal_cases(size: Size) -> Iterator[Size]:
+    if size.goal_cases > FEWEST_GOAL_CASES:
+        yield replace(size.giving_up("target cases"), goal_cases=FEWEST_GOAL_CASES)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from budwood.base.markdown import code, count
 from budwood.cases.model import Case
-from budwood.gates.gain import JudgeTrial
+from budwood.gates.gain import JudgeTest
 from budwood.harnesses.judge_check import Grades, JudgeCheckJob, has_failed, probes_from
 from budwood.harnesses.judge_probes import BUILT_IN
 from budwood.pipeline.context import RunContext
@@ -13,7 +13,7 @@ from budwood.pipeline.context import RunContext
 _OWN_PROBES = 10
 
 
-def check_judge(context: RunContext, cases: Sequence[Case], thorough: bool = False) -> JudgeTrial:
+def check_judge(context: RunContext, cases: Sequence[Case], thorough: bool = False) -> JudgeTest:
     """Try the judge on built-in answers, and on some that `cases` spell out. Unless `thorough`, stop once it fails."""
     probes = (*BUILT_IN, *itertools.islice(probes_from(cases), _OWN_PROBES))
     job = JudgeCheckJob(probes=probes, concurrency=context.broker.concurrency, thorough=thorough)
@@ -29,9 +29,9 @@ def check_judge(context: RunContext, cases: Sequence[Case], thorough: bool = Fal
     if None in passed:
         facts.append(f"gave no grade {count(passed.count(None), 'time')}")
     judge = code(context.broker.models["judge"].label)
-    stopped = ", and the trial stopped there" if len(passed) < len(probes) else ""
+    stopped = ", and the test stopped there" if len(passed) < len(probes) else ""
     summary = (
         f"The judge, {judge}, {'can' if trusted else 'cannot'} tell right from wrong: "
         f"{', '.join(facts[:-1])} and {facts[-1]}{stopped}."
     )
-    return JudgeTrial(trusted=trusted, summary=summary)
+    return JudgeTest(trusted=trusted, summary=summary)

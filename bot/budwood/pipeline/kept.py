@@ -34,7 +34,7 @@ def store(context: RunContext, run: Run) -> None:
         raise
 
 
-def machine_fault(repository: Repository, error: Exception) -> str:
+def machine_error(repository: Repository, error: Exception) -> str:
     try:
         repository.require_space()
     except DiskError as full:

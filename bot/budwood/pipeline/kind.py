@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from budwood.artifacts.model import Artifact, Version
 from budwood.base.markdown import code
 from budwood.base.registry import part_of
+from budwood.cases.goal import Goal
 from budwood.cases.model import Case
-from budwood.cases.target import Target
 from budwood.catalog.case_files import with_cases
 from budwood.catalog.catalog import Catalog
 from budwood.catalog.entry import Entry
@@ -19,15 +19,15 @@ from budwood.ledger.past import Past
 from budwood.ledger.record import Growth, Intent
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.measure import Runner, Sides
-from budwood.pipeline.neighbours import Neighbourhood
+from budwood.pipeline.related import RelatedArtifacts
 from budwood.pipeline.request import EvolveRequest
-from budwood.pipeline.trace_cases import Taught, recall, teach
+from budwood.pipeline.trace_cases import FromTraces, cases_from_traces, recall
 from budwood.pipeline.written_cases import Grower
 from budwood.repository.tree import Tree
 from budwood.search.job import SearchJob
 from budwood.search.terms import SearchResult
 
-Keep = Callable[[Taught, Growth], None]
+Keep = Callable[[FromTraces, Growth], None]
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,8 @@ class Subject:
     findings: Sequence[Finding] | None = None
     """From its proposer's gates on the text, which take the place of those on a search's edit."""
     comparisons: Sequence[Comparison] = ()
-    """More neighbours, which its proposer has measured."""
-    target: Target | None = None
+    """More related skills, which its proposer has measured."""
+    target: Goal | None = None
     was_asked_for: bool = False
 
     @property
@@ -70,7 +70,7 @@ class Kind(ABC):
     idle_gates = frozenset[str]()
     """The gates that say nothing of it, and are left out unless they fail."""
 
-    def likely_neighbours(self, catalog: Catalog, entry: Entry, settings: Settings) -> list[tuple[Entry, int]]:
+    def likely_related(self, catalog: Catalog, entry: Entry, settings: Settings) -> list[tuple[Entry, int]]:
         """Guess, with no model, whose cases would run with a change, and how many of them."""
         return []
 
@@ -82,12 +82,16 @@ class Kind(ABC):
 
     def gather(self, context: RunContext, entry: Entry, past: Past, request: EvolveRequest, keep: Keep) -> None:
         """Make the cases that a search needs and the repository lacks, and hand them to `keep`."""
-        taught = teach(context, entry, past, request.lessons) if request.lessons else recall(context, request.onto)
+        from_traces = (
+            cases_from_traces(context, entry, past, request.lessons)
+            if request.lessons
+            else recall(context, request.onto)
+        )
         grower = Grower(context, entry, past)
         try:
-            grower.prepare(taught.cases.values(), self.has_written_cases)
+            grower.prepare(from_traces.cases.values(), self.has_written_cases)
         finally:  # What was paid for before a stop is reported, and serves the next run.
-            keep(taught, grower.growth())
+            keep(from_traces, grower.growth())
 
     def search(self, context: RunContext, entry: Entry, job: SearchJob) -> SearchResult:
         return context.perform(job, SearchResult, f"trying edits to {code(entry.artifact.name)}", job.rollouts)
@@ -98,18 +102,18 @@ class Kind(ABC):
         """Give the files that put new cases in the repository."""
         return dict([with_cases(context.catalog.tree, entry, cases, retired)])
 
-    def neighbourhood(self, context: RunContext, entry: Entry, changed: Entry | None) -> Neighbourhood:
+    def related_artifacts(self, context: RunContext, entry: Entry, changed: Entry | None) -> RelatedArtifacts:
         """Choose the other artifacts whose cases are run with the change."""
-        return Neighbourhood()
+        return RelatedArtifacts()
 
     def runner(self, context: RunContext, subject: Subject, head: str, attempt: str) -> Runner:
-        """Give what runs the artifact's own cases on both sides."""
+        """Give what runs the artifact's own cases on both versions."""
         return Sides(context, subject.changed.artifact, *subject.versions, attempt)
 
     def examine(
         self, context: RunContext, subject: Subject, own: Comparison, head: str, runner: Runner
     ) -> tuple[Comparison, list[Comparison], list[Finding]]:
-        """Give the artifact's own measurement, and any more neighbours and findings that follow from it."""
+        """Give the artifact's own measurement, and any more related skills and findings that follow from it."""
         return own, [], []
 
     @abstractmethod
@@ -132,7 +136,7 @@ class Authored(ABC):
     def screen(
         self, context: RunContext, tree: Tree, versions: tuple[Version, Version], intent: Intent, cases: Sequence[Case]
     ) -> list[Finding]:
-        """Run the gates that need no model. `tree` holds the change."""
+        """Run the gates that need no model. `tree` contains the change."""
 
     def is_tidying(self, intent: Intent) -> bool:
         """Tell whether the change is worth proposing with no gain."""

@@ -28,7 +28,7 @@ _REPLY_CHARACTERS = 20_000
 _FEEDBACK_CHARACTERS = 300
 _CHECK_CHARACTERS = 1000
 _FALL = 0.05
-"""A guard whose score falls by this much is repeated."""
+"""A regression case whose score falls by this much is repeated."""
 _BREAKS_AT = 0.5
 """A case that has many checks does not break by losing one, unless it is critical."""
 Repeats = list[Outcome]
@@ -77,9 +77,9 @@ class Sides:
 def measure(
     artifact: Artifact, cases: Sequence[Case], judged: set[str], repeats: int, run: Runner, is_guarded: bool = False
 ) -> Comparison:
-    """Compare two versions. Duplicates are one case, and a case that either side could not score is in neither.
+    """Compare two versions. Duplicates are one case, and a case that either version could not score is in neither.
 
-    `is_guarded` says that the run has a target.
+    `is_guarded` says that the run has a goal.
     """
     stopped_by = ""
 
@@ -97,8 +97,8 @@ def measure(
         for key, (before, after) in follow_up(_fallen(cases, outcomes), repeats - 1, "repeating what fell in").items():
             outcomes[key] = (outcomes[key][0] + before, outcomes[key][1] + after)
     outcomes, unanswered = try_again(cases, outcomes, lambda some, purpose: _ran(some, 1, run, purpose))
-    faults = {key: fault for key, sides in outcomes.items() if (fault := _why_unscored(*sides)) is not None}
-    scored = {key: sides for key, sides in outcomes.items() if key not in faults}
+    problems = {key: problem for key, sides in outcomes.items() if (problem := _why_unscored(*sides)) is not None}
+    scored = {key: sides for key, sides in outcomes.items() if key not in problems}
     critical = {case.key for case in cases if case.critical}
     own = {case.key for case in cases if case.purpose == "own"} & scored.keys()
 
@@ -139,10 +139,10 @@ def measure(
         pairs=tuple(pairs),
         unscored=len(outcomes) - len(scored),
         unscored_critical=len(critical - (scored.keys() - unconfirmed)),
-        unscored_by_purpose=Counter(first_of[key].purpose for key in faults),
+        unscored_by_purpose=Counter(first_of[key].purpose for key in problems),
         unanswered=unanswered,
         stopped_by=stopped_by,
-        cause=mask_secrets(next(iter(faults.values()), ""))[:300],
+        cause=mask_secrets(next(iter(problems.values()), ""))[:300],
         lost=_lost(list(scored.values())),
     )
 
@@ -165,9 +165,9 @@ def measure_no_skill(
 
 
 def _fallen(cases: Sequence[Case], outcomes: ByCase) -> list[Case]:
-    """With a target, every case runs once. Give those of the guards that fell, which get the rest of the repeats.
+    """With a goal, every case runs once. Give the regression cases that fell, which get the other repeats.
 
-    Target cases are never repeated: a fresh one costs the same and says more. A guard can fail only on all of its
+    Goal cases are never repeated: a fresh one says more for the cost. A regression case can fail only on all of its
     repeats, so looking first adds no false alarms.
     """
     again = []

@@ -1,4 +1,4 @@
-"""What it would cost to measure a change: its own cases, its neighbours' and the run with no skill."""
+"""What it would cost to measure a change: its own cases, its related skills' and the run with no skill."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,8 +14,8 @@ from budwood.pipeline.costs import Cost, Estimator
 from budwood.pipeline.kind import kind_of
 from budwood.pipeline.measure import CONFIRMING_REPEATS
 
-_SHARE_OF_GUARDS_REPEATED = 0.25
-"""A guard is repeated only when its score falls."""
+_SHARE_REPEATED = 0.25
+"""A regression case is repeated only when its score falls."""
 _MOST_CONFIRMED = 0.15
 """In a small group, a case that seems to have broken is run again. Room is kept for this share of them."""
 
@@ -28,7 +28,7 @@ class Measuring:
     _likely: dict[tuple[int, int], list[tuple[Entry, int]]] = field(default_factory=dict)
 
     def cost(self, cases: Sequence[Case], settings: Settings, at_worst: bool = False) -> Cost:
-        """Count both sides. `at_worst`, every guard is repeated."""
+        """Count both versions. `at_worst`, every regression case is repeated."""
         version, estimator = self.entry.usable_version(), self.estimator
         loaded = rules_of(version.kind).loaded(version, None)
         aimed = [case for case in cases if case.purpose == "target"]
@@ -43,8 +43,8 @@ class Measuring:
             cost += estimator.rollouts(version.without_skill(), sample)
         return cost
 
-    def neighbours_usd(self, settings: Settings, has_target: bool) -> float:
-        """Give what the neighbours are likely to cost."""
+    def related_usd(self, settings: Settings, has_target: bool) -> float:
+        """Give what the related skills are likely to cost."""
         return self._neighbours(settings, has_target, at_worst=False).usd
 
     def _neighbours(self, settings: Settings, has_target: bool, at_worst: bool) -> Cost:
@@ -64,11 +64,11 @@ class Measuring:
     def likely(self, settings: Settings) -> list[tuple[Entry, int]]:
         key = (settings.max_neighbours, settings.neighbour_cases)
         if key not in self._likely:
-            self._likely[key] = kind_of(self.entry.artifact.kind).likely_neighbours(self.catalog, self.entry, settings)
+            self._likely[key] = kind_of(self.entry.artifact.kind).likely_related(self.catalog, self.entry, settings)
         return self._likely[key]
 
 
 def _repeats(settings: Settings, has_target: bool, at_worst: bool) -> float:
     if has_target and not at_worst:
-        return 1 + (settings.repeats - 1) * _SHARE_OF_GUARDS_REPEATED
+        return 1 + (settings.repeats - 1) * _SHARE_REPEATED
     return settings.repeats

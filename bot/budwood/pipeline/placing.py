@@ -66,7 +66,7 @@ def _move(context: RunContext, run: Run, branch: str, expected: str | None, afte
     if head := repository.move_branch(branch, after(expected) if expected else run.head, expected):
         return head
     tip = repository.refresh(branch)
-    # The message holds the run's id.
+    # The message contains the run's id.
     if tip and repository.messages(tip, 1)[0].strip() == repository.messages(run.head, 1)[0].strip():
         return repository.move_branch(branch, after(tip), tip)
     return None

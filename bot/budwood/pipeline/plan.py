@@ -30,14 +30,14 @@ from budwood.pipeline.searching import Plan
 from budwood.pipeline.written_cases import SEEN_SPLITS, held_out_wanted
 from budwood.search.terms import LEAST_VALIDATION_CASES, MINIBATCH_CASES, least_rollouts
 
-TARGET_CASES, COUNTER_CASES = 18, 18
+GOAL_CASES, COUNTER_CASES = 18, 18
 """Held out. `benchmarks/targets.py` shows what these numbers can tell apart."""
 TRAINING_CASES: dict[Purpose, int] = {"target": 5, "counter": 3}
 PROPOSALS = 3
 FEWEST_OWN_CASES = 4
-"""An artifact with fewer gets this many written, so that something guards its ordinary work."""
-_MOST_OWN_GUARDS = 60
-_MORE_CASES_A_TRY, _MOST_TARGET_CASES = 2, 30
+"""An artifact with fewer gets this many written, so that something catches regressions in its ordinary work."""
+_MOST_REGRESSION_CASES = 60
+_MORE_CASES_AN_ATTEMPT, _MOST_GOAL_CASES = 2, 30
 _LIKELY_PROPOSALS = 8
 _TO_BE_WRITTEN = Case(id="", prompt="." * 400, assertions=(Assertion(type=RUBRIC, value="." * 200),), origin="model")
 
@@ -71,7 +71,7 @@ class Forecast(Value):
     reply_tokens: int | None
     """The length of real replies, if the cost rests on any."""
     goes_without: tuple[str, ...] = ()
-    """The files and cases that the run would go without."""
+    """The files and cases that the run would leave out."""
 
 
 @dataclass(frozen=True)
@@ -93,17 +93,17 @@ def fit_search(
     settings: Settings,
     operator: Operator,
     ledger: Ledger,
-    tries: int | None = None,
+    attempts: int | None = None,
     reply_tokens: float | None = None,
 ) -> Fitted:
-    """`tries` counts the earlier tries at the run's target, and is None for a run with no target."""
+    """`attempts` counts the earlier attempts at the run's goal, and is None for a run with no goal."""
     entry.require_changeable()
     estimator = Estimator.of(catalog, entry.artifact, settings, operator, ledger, reply_tokens)
     budget, past = Budget.lower_of(operator, settings.budget), Past(ledger, entry.artifact)
-    carried = past.unmerged_cases() if tries is None else ()
+    carried = past.unmerged_cases() if attempts is None else ()
     cases = [case for case in past.split([*entry.cases, *carried]) if estimator.harness.can_score(case)]
     measuring = Measuring(catalog, entry, estimator)
-    work = _open_search(measuring, cases, settings, past) if tries is None else _targeted(measuring, cases, tries)
+    work = _open_search(measuring, cases, settings, past) if attempts is None else _targeted(measuring, cases, attempts)
 
     # The tokens may end a search sooner. That only lowers the forecast, since replies may be shorter than was thought.
     in_tokens = max(work.least, int(budget.tokens / work.rollout.counted_tokens))
@@ -116,26 +116,26 @@ def fit_search(
 
     most = kind_of(entry.artifact.kind).most_rollouts(settings, budget.rollouts)
     steps = [work.rollouts_for(proposals) for proposals in range(PROPOSALS, 0, -1)]
-    size = Size(settings, min(most, steps[0]), work.target_cases)
-    size = spot_checked(size, measuring.neighbours_usd, budget.usd, has_target=tries is not None)
+    size = Size(settings, min(most, steps[0]), work.goal_cases)
+    size = spot_checked(size, measuring.related_usd, budget.usd, has_target=attempts is not None)
     usable = USABLE_SHARE * budget.usd
     size = fitted(size, usd_at_worst, usable, [*steps, work.least])
-    if tries is None:  # An open search takes what is left.
+    if attempts is None:  # An open search takes what is left.
         lengths = range(size.search_rollouts, most + 1)
         fitting = bisect.bisect(lengths, usable, key=lambda n: usd_at_worst(replace(size, search_rollouts=n)))
         size = replace(size, search_rollouts=lengths[max(0, fitting - 1)])
 
     final = measuring.cost(work.final(size), size.settings)
     total = before_measuring(size) + final
-    if tries is not None:  # The search ends at its first fix, which may be any of its proposals.
+    if attempts is not None:  # The search ends at its first fix, which may be any of its proposals.
         shortest = replace(size, search_rollouts=work.least)
         total = (total + before_measuring(shortest) + final) * 0.5
-    held_out, needed = size.target_cases or work.held_out, cases_needed(work.alpha)
+    held_out, needed = size.goal_cases or work.held_out, cases_needed(work.alpha)
     forecast = Forecast(
         artifact=entry.artifact,
         model=estimator.model,
         cases={split: distinct(in_split(cases, split)) for split in get_args(Split)},
-        cases_to_write=work.to_write + size.target_cases,
+        cases_to_write=work.to_write + size.goal_cases,
         neighbours=tuple(other.artifact.name for other, _ in measuring.likely(size.settings)),
         held_out=held_out,
         alpha=work.alpha,
@@ -146,8 +146,8 @@ def fit_search(
         tokens=round(total.tokens),
         usd=round(total.usd, 4) if estimator.is_priced else None,
         budget=budget,
-        has_target=tries is not None,
-        counter_cases=0 if tries is None else COUNTER_CASES,
+        has_target=attempts is not None,
+        counter_cases=0 if attempts is None else COUNTER_CASES,
         repeats=size.settings.repeats,
         gave_up=size.gave_up,
         reply_tokens=None if estimator.reply_tokens is None else round(estimator.reply_tokens),
@@ -156,21 +156,21 @@ def fit_search(
     return Fitted(forecast, size, work.least, reserved, work.rollout, usd_at_worst(size))
 
 
-def target_cases_for(tries: int) -> int:
-    """Each further try at a behaviour must meet a stricter limit, so it gets more cases."""
-    return min(_MOST_TARGET_CASES, TARGET_CASES + _MORE_CASES_A_TRY * tries)
+def goal_cases_for(attempts: int) -> int:
+    """Each further attempt at a behaviour must meet a stricter limit, so it gets more cases."""
+    return min(_MOST_GOAL_CASES, GOAL_CASES + _MORE_CASES_AN_ATTEMPT * attempts)
 
 
-def own_guards(cases: Sequence[Case]) -> list[Case]:
-    """Choose the artifact's own cases that guard a fix: all that are critical, and then the held-out ones first."""
+def own_regression_cases(cases: Sequence[Case]) -> list[Case]:
+    """Choose a fix's regression cases among the artifact's own: all critical ones, then held-out ones first."""
     ranked = sorted(cases, key=lambda case: (case.split != "holdout", case.key))
-    keys = set(list(dict.fromkeys(case.key for case in ranked))[:_MOST_OWN_GUARDS])
+    keys = set(list(dict.fromkeys(case.key for case in ranked))[:_MOST_REGRESSION_CASES])
     return [case for case in cases if case.critical or case.key in keys]
 
 
 @dataclass(frozen=True)
 class _Work:
-    """A run's cases, with a stand-in for each that is yet to be written."""
+    """A run's cases, with a placeholder for each that is yet to be written."""
 
     measuring: Measuring
     seen: Sequence[Case]
@@ -181,7 +181,7 @@ class _Work:
     alpha: float
     least: int
     held_out: int = 0
-    target_cases: int = 0
+    goal_cases: int = 0
 
     @property
     def rollout(self) -> Cost:
@@ -191,7 +191,7 @@ class _Work:
         return self.measuring.estimator.rollouts(loaded, sample) * (1 / len(sample))
 
     def final(self, size: Size) -> list[Case]:
-        return [*self.kept_back, *[self.stand_in.model_copy(update={"purpose": "target"})] * size.target_cases]
+        return [*self.kept_back, *[self.stand_in.model_copy(update={"purpose": "target"})] * size.goal_cases]
 
     def rollouts_for(self, proposals: int) -> int:
         return max(self.least, self._step(0) * (1 + proposals))
@@ -203,23 +203,23 @@ class _Work:
         loaded = rules.loaded(version, None)
         cost = self.rollout * min(size.search_rollouts, step * (1 + _LIKELY_PROPOSALS)) + estimator.first_use(loaded)
         cost += (estimator.proposal(loaded, self.seen) + estimator.first_use(loaded)) * proposals
-        cost += estimator.writing(rules.as_read(version), self.to_write + size.target_cases, self.writing_calls)
+        cost += estimator.writing(rules.as_read(version), self.to_write + size.goal_cases, self.writing_calls)
         if self.to_write or any(map(estimator.harness.is_judged, self.kept_back)):
-            cost += estimator.judge_trial(len(BUILT_IN))
+            cost += estimator.judge_test(len(BUILT_IN))
         return cost
 
     def _step(self, rollouts: int) -> int:
         """Give the rollouts that one candidate takes."""
-        if self.target_cases:
+        if self.goal_cases:
             return len(self.seen)
         return max(1, min(len(self.seen), MINIBATCH_CASES + max(LEAST_VALIDATION_CASES, rollouts // 5)))
 
 
-def _targeted(measuring: Measuring, cases: Sequence[Case], tries: int) -> _Work:
+def _targeted(measuring: Measuring, cases: Sequence[Case], attempts: int) -> _Work:
     version = measuring.entry.usable_version()
     is_choice = bool(rules_of(version.kind).choices(version))
     stand_in = Case(id="", prompt=_TO_BE_WRITTEN.prompt, expected_tool="") if is_choice else _TO_BE_WRITTEN
-    seen, own = [stand_in] * sum(TRAINING_CASES.values()), own_guards(cases)
+    seen, own = [stand_in] * sum(TRAINING_CASES.values()), own_regression_cases(cases)
     missing = max(0, FEWEST_OWN_CASES - distinct(own)) if kind_of(version.kind).has_written_cases else 0
     counters = [stand_in.model_copy(update={"purpose": "counter"})] * COUNTER_CASES
     reported = stand_in.model_copy(update={"purpose": "target"})
@@ -230,15 +230,15 @@ def _targeted(measuring: Measuring, cases: Sequence[Case], tries: int) -> _Work:
         stand_in=stand_in,
         to_write=len(seen) + COUNTER_CASES + missing,
         writing_calls=5,
-        alpha=alpha_for(tries + 1),
+        alpha=alpha_for(attempts + 1),
         least=2 * len(seen),
-        target_cases=target_cases_for(tries),
+        goal_cases=goal_cases_for(attempts),
     )
 
 
 def _open_search(measuring: Measuring, cases: Sequence[Case], settings: Settings, past: Past) -> _Work:
     fresh = in_split(cases, "holdout")
-    alpha = alpha_for(past.looks(fresh) + 1)
+    alpha = alpha_for(past.measurements(fresh) + 1)
     needed, held_out = cases_needed(alpha), distinct(fresh)
     min_cases = settings.min_cases if kind_of(measuring.entry.artifact.kind).has_written_cases else 0
     to_write = max(0, min_cases - distinct(cases))

@@ -10,12 +10,12 @@ from budwood.gates.statistics import cases_needed
 from budwood.ledger.past import Past
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.costs import spare_tokens
+from budwood.pipeline.goals import likely_attempts
 from budwood.pipeline.kind import kind_of
 from budwood.pipeline.plan import Fitted, fit_search
 from budwood.pipeline.replies import LONG_REPLY_TOKENS
 from budwood.pipeline.request import EvolveRequest
 from budwood.pipeline.run import UntestableError
-from budwood.pipeline.targets import likely_tries
 
 
 def plan_search(context: RunContext, entry: Entry, request: EvolveRequest) -> Fitted:
@@ -25,8 +25,8 @@ def plan_search(context: RunContext, entry: Entry, request: EvolveRequest) -> Fi
     written = [Case(id="", prompt="")] if kind.has_written_cases and context.settings.min_cases else []
     if context.harness.runs_code([*filter(context.harness.can_score, entry.cases), *written]):
         context.environment.sandbox.require_code(f"Measuring {code(entry.artifact.name)}")
-    tries = likely_tries(Past(context.ledger, entry.artifact), request.words, request.revised)
-    plan = make_plan(context, entry, tries if may_have_target(context, entry, request) else None)
+    attempts = likely_attempts(Past(context.ledger, entry.artifact), request.words, request.revised)
+    plan = make_plan(context, entry, attempts if may_have_goal(context, entry, request) else None)
     kind.require_can_start(context, entry, request)
     forecast = plan.forecast
     gets_more_cases = forecast.has_target or forecast.cases_to_write or request.lessons or request.onto
@@ -51,7 +51,7 @@ def require_can_change(context: RunContext, entry: Entry) -> None:
     entry.require_changeable()
 
 
-def may_have_target(context: RunContext, entry: Entry, request: EvolveRequest) -> bool:
+def may_have_goal(context: RunContext, entry: Entry, request: EvolveRequest) -> bool:
     """A revision is tested as its proposal was. With `min_cases: 0`, no case may be written."""
     if request.control or request.lessons or (request.revised and not request.revised.results[0].target):
         return False
@@ -59,7 +59,7 @@ def may_have_target(context: RunContext, entry: Entry, request: EvolveRequest) -
 
 
 def hangs_on_a_guess(context: RunContext, entry: Entry, plan: Fitted) -> bool:
-    """Tell whether a plan with no target has seen no real reply, and might be another if it had."""
+    """Tell whether a plan with no goal has seen no real reply, and might be another if it had."""
     if plan.forecast.usd is None or plan.forecast.reply_tokens is not None:
         return False
     operator = context.environment.operator
@@ -68,28 +68,28 @@ def hangs_on_a_guess(context: RunContext, entry: Entry, plan: Fitted) -> bool:
 
 
 def fit_to_replies(context: RunContext, entry: Entry, reply_tokens: float | None) -> Fitted:
-    """Fit a plan with no target again. The search goes ahead if its result could still be measured."""
+    """Fit a plan with no goal again. The search goes ahead if its result could still be measured."""
     plan = fit_search(
         context.catalog, entry, context.wished, context.environment.operator, context.ledger, None, reply_tokens
     )
     if plan.measuring.usd > context.budget.usd:
-        raise _too_dear(entry, plan, context.budget.usd)
+        raise _too_expensive(entry, plan, context.budget.usd)
     context.follow(plan.size)
     return plan
 
 
-def make_plan(context: RunContext, entry: Entry, tries: int | None, reply_tokens: float | None = None) -> Fitted:
+def make_plan(context: RunContext, entry: Entry, attempts: int | None, reply_tokens: float | None = None) -> Fitted:
     """Fit the run to its budget, or refuse a budget that could not try one edit and then measure it."""
     operator, budget = context.environment.operator, context.budget
-    plan = fit_search(context.catalog, entry, context.wished, operator, context.ledger, tries, reply_tokens)
+    plan = fit_search(context.catalog, entry, context.wished, operator, context.ledger, attempts, reply_tokens)
     spare_tokens(budget, entry, plan.least_rollouts)
     if plan.usd_at_worst > budget.usd:
-        raise _too_dear(entry, plan, budget.usd)
+        raise _too_expensive(entry, plan, budget.usd)
     context.follow(plan.size)
     return plan
 
 
-def _too_dear(entry: Entry, plan: Fitted, usd: float) -> BudgetError:
+def _too_expensive(entry: Entry, plan: Fitted, usd: float) -> BudgetError:
     return BudgetError(
         f"Trying and measuring one edit to {code(entry.artifact.name)} needs about {dollars(plan.usd_at_worst)}, "
         f"and the budget is {dollars(usd)}.",

@@ -1,4 +1,4 @@
-"""Where a proposal stands: whether it is open, whether its numbers still hold, and whether it may merge itself."""
+"""Where a proposal stands: whether it is open, whether its numbers are still valid, and whether it may merge itself."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -156,17 +156,17 @@ def why_it_waits(now: Standing, settings: Settings) -> str | None:
         return "its gain is not proven"
     if result.edit is None or not all(path.lower().endswith(_NOT_CODE) for path in result.edit.paths):
         return "it changes code"
-    return _why_its_guards_fall_short(now.proposal, *now.measured)
+    return _why_regression_cases_fall_short(now.proposal, *now.measured)
 
 
-def _why_its_guards_fall_short(proposal: Run, measured: Run, result: Result) -> str | None:
+def _why_regression_cases_fall_short(proposal: Run, measured: Run, result: Result) -> str | None:
     assert result.own
     if proposal.is_draft:
         return "it goes against one of the skill's own checks"
     if "neighbours" in (*proposal.gave_up, *measured.gave_up):
-        return "the budget left some neighbours unmeasured"
+        return "the budget left some related skills unmeasured"
     if not result.is_shown_safe:
-        return "its cases, or a neighbour's, do not rule out a large drop"
+        return "its cases, or a related skill's, do not rule out a large drop"
     peoples = tuple(pair for pair in result.own.telling if pair.is_peoples)
     if not rules_out_a_drop(result.own.model_copy(update={"pairs": peoples, "unscored": 0, "unscored_by_purpose": {}})):
         return "its evidence rests on model-written cases"

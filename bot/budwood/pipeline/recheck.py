@@ -1,4 +1,4 @@
-"""Measuring a merged proposal on what actually landed, and making the commit that takes it back."""
+"""Measuring a merged proposal on what was actually merged, and making the commit that reverts it."""
 
 from budwood.base.errors import BudgetError, InputError, SandboxError
 from budwood.base.markdown import code
@@ -14,7 +14,7 @@ from budwood.repository.git import Repository
 
 
 def recheck(environment: Environment, proposal: Run, merge: Event) -> Run:
-    """Compare what landed with its parent, and record it. The run's `grounds` say whether to revert."""
+    """Compare what was merged with its parent, and record it. The run's `grounds` say whether to revert."""
     with RunContext(environment, merge.parent) as context, context.ending_gently():
         if run := context.ledger.find(environment.run_id):
             return run
@@ -72,7 +72,7 @@ def revert_commit(repository: Repository, proposal: Run, merge: Event, tip: str)
     """Write a commit on `tip` that takes the edit back. Later edits and the cases that it added stay."""
     edit, before = proposal.results[0].edit, repository.tree(merge.parent)
     assert edit
-    message, when = f"Revert {proposal.id}\n\nThis takes back the edit in {merge.commit}.", repository.time_of(tip)
+    message, when = f"Revert {proposal.id}\n\nThis reverts the edit in {merge.commit}.", repository.time_of(tip)
     files = {path: before.read(path) if path in before.paths else None for path in (*edit.paths, *edit.tests)}
     commit = repository.replay(merge.commit, repository.commit(merge.commit, files, message, when), tip, message, when)
     if not repository.changed_paths(tip, commit):
@@ -82,18 +82,18 @@ def revert_commit(repository: Repository, proposal: Run, merge: Event, tip: str)
     return commit
 
 
-def _tests_broken_by(context: RunContext, landed: str) -> list[Finding]:
+def _tests_broken_by(context: RunContext, merged: str) -> list[Finding]:
     command = context.settings.test_command
     if not command:
         return []
     require_tests_can_run(context)
     try:
-        fails_twice = not any(run_tests(context, landed, attempt).passed for attempt in ("first", "second"))
+        fails_twice = not any(run_tests(context, merged, attempt).passed for attempt in ("first", "second"))
         if not fails_twice or not run_tests(context, context.base, "first").passed:
             return []
     except (BudgetError, SandboxError):
-        return []  # The comparison meets the same fault, and reports it.
-    reason = f"{code(command)} failed twice on {code(landed[:7])}, and passed on its parent {code(context.base[:7])}."
+        return []  # The comparison meets the same problem, and reports it.
+    reason = f"{code(command)} failed twice on {code(merged[:7])}, and passed on its parent {code(context.base[:7])}."
     return [Finding(gate="tests", outcome="fail", reason=reason)]
 
 

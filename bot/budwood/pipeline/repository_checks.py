@@ -83,7 +83,7 @@ def _check_benchmark(context: RunContext, name: str, head: str, attempt: str) ->
         if not fell:
             break
     share = f" ({signed((new - old) / abs(old) * 100, 1)}%)" if old else ""
-    runs = ", as the mean of two runs a side" if len(after) > 1 else ""
+    runs = ", as the mean of two runs of each version" if len(after) > 1 else ""
     reason = f"{code(name)}: {old:g} to {new:g}{share}{runs}; it may fall by at most {LARGEST_FALL:.0%}."
     return Finding(gate=BENCHMARK_GATE, outcome="fail" if fell else "pass", reason=reason, subject=name)
 

@@ -1,4 +1,4 @@
-"""The life of a run that may end in a proposal: a search, a learned skill, a dream or a curation."""
+"""The life of a run that may end in a proposal: a search, a learned skill, a consolidation or a curation."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -118,7 +118,7 @@ def _result_of(attempt: Attempt[Any]) -> Result:
     except (GitCommandError, OSError) as error:
         if attempt.unmeasured is None:
             raise
-        return attempt.errored(kept.machine_fault(context.repository, error))
+        return attempt.errored(kept.machine_error(context.repository, error))
 
 
 def _placed(attempt: Attempt[Any], run: Run) -> Run:

@@ -9,9 +9,9 @@ from budwood.base.errors import ProviderError, SandboxError
 from budwood.base.markdown import code, count, listed, tame
 from budwood.base.quoting import found_in
 from budwood.base.secrets.scan import mask_secrets
+from budwood.cases.goal import Goal
 from budwood.cases.model import Case
 from budwood.cases.splits import distinct, in_split
-from budwood.cases.target import Target
 from budwood.catalog.entry import Entry
 from budwood.gates.comparison import MOST_UNSCORED
 from budwood.gates.regression import FEWEST_TESTABLE_CASES
@@ -52,8 +52,8 @@ class Plan:
         return cls(train, val, final) if train else cls(val, (), final)
 
     def guarding(self, context: RunContext, broken: Mapping[str, set[str]]) -> "Plan":
-        """Add the cases that reverted edits broke, a neighbour's among them, given their keys by artifact."""
-        # A neighbour may have the same task as one that is held out here.
+        """Add the cases that reverted edits broke, a related skill's among them, given their keys by artifact."""
+        # A related skill may have the same task as one that is held out here.
         own = {case.key for case in (*self.train, *in_split(self.final, "holdout"))}
         borrowed = [
             case.model_copy(update={"split": "train", "neighbour": entry.version})
@@ -75,7 +75,7 @@ class Brief:
     banned: tuple[str, ...]
     start: Version | None
     sessions: str = ""
-    target: Target | None = None
+    target: Goal | None = None
     known: Mapping[str, Outcome] = field(default_factory=dict)
     proposals: int | None = None
 
@@ -119,17 +119,17 @@ def search(
     finally:
         meter.reserve = None
     rules = rules_of(baseline.kind)
-    if fault := rules.check_edit(start or baseline, found.files):
-        raise SandboxError(f"The search gave an edit that it may not make: {code(fault)}.")
+    if problem := rules.check_edit(start or baseline, found.files):
+        raise SandboxError(f"The search gave an edit that it may not make: {code(problem)}.")
     if taken := [p for p in found.files if p not in (start or baseline).files and p in context.catalog.tree.paths]:
         raise SandboxError(f"The search gave an edit that would overwrite {listed(taken)}.")
-    fault = _too_much_unscored(found, may_quote=not job.unquotable)
+    problem = _too_much_unscored(found, may_quote=not job.unquotable)
     if not found.moves and not context.interruption:
-        _require_answers(context, found, fault)
+        _require_answers(context, found, problem)
     if found_in([*found.files.values(), *found.refused.values()], job.unquotable):
         raise SandboxError("The search gave an edit that quotes a trace.")
     gates = rules.check(baseline, baseline.with_files(found.refused), SizeLimits())
-    # A reason may tell of the sessions that the search saw.
+    # A reason may mention the sessions that the search saw.
     reason = "" if job.unquotable else tame(found.reason, _REASON_CHARACTERS)
     account = Search(
         seed=request.seed,
@@ -143,7 +143,7 @@ def search(
         reason=reason,
         pruned=found.pruned,
         stopped_by="interrupted" if context.interruption else found.stopped_by,
-        fault=fault,
+        fault=problem,
         usage=meter.usage(searching=True),
     )
     return {path: text for path, text in found.files.items() if text != baseline.files.get(path)}, account
@@ -166,16 +166,16 @@ def _require_answers(context: RunContext, found: SearchResult, unscored: str) ->
     missed, proposals = found.dropped.get("got no answer", 0), found.candidates + sum(found.dropped.values())
     if found.stopped_by == "unscored":
         role: Role = "task"
-        fault = "The search could score no case"
+        problem = "The search could score no case"
     elif missed > MOST_UNSCORED * proposals:
-        role, fault = "reflection", f"The provider failed {count(missed, 'request')} for an edit"
+        role, problem = "reflection", f"The provider failed {count(missed, 'request')} for an edit"
     elif unscored:
         raise ProviderError(unscored, "Check the provider and those cases, then try again.")
     else:
         return
     cause = f": {code(context.broker.last_failure, 300)}" if context.broker.last_failure else ""
     raise ProviderError(
-        f"{fault} on {code(context.broker.models[role].label)}{cause}.", "Check the provider, then try again."
+        f"{problem} on {code(context.broker.models[role].label)}{cause}.", "Check the provider, then try again."
     )
 
 

@@ -27,7 +27,7 @@ _MOST_CORRECTIONS = 2
 
 
 @dataclass(frozen=True)
-class Taught:
+class FromTraces:
     cases: dict[str, Case] = field(default_factory=dict)
     """Those that the repository does not have, by their sessions."""
     feedback: str = ""
@@ -41,7 +41,7 @@ class Taught:
         return growth.model_copy(update={**facts, "notes": (*self.notes, *growth.notes)})
 
 
-def teach(context: RunContext, entry: Entry, past: Past, lessons: Lessons) -> Taught:
+def cases_from_traces(context: RunContext, entry: Entry, past: Past, lessons: Lessons) -> FromTraces:
     """Unless the lessons are quotable, all that comes of them is withheld before any model sees it."""
     carried, retired = left_over(entry, past)
     earlier = _of_earlier_rounds(context, past, {case.key for case in (*entry.cases, *carried)})
@@ -70,7 +70,7 @@ def teach(context: RunContext, entry: Entry, past: Past, lessons: Lessons) -> Ta
     ]
     requests = {key_of(each) for each in shown}
     suspects = [case for case in in_split(cases, "train") if case.origin == "trace" and case.key in requests]
-    return Taught(
+    return FromTraces(
         cases=earlier | made,
         feedback=feedback(shown),
         reported=_reproduced(context, entry, suspects[:_MOST_REPRODUCED]) if lessons.cause and suspects else "",
@@ -79,11 +79,11 @@ def teach(context: RunContext, entry: Entry, past: Past, lessons: Lessons) -> Ta
     )
 
 
-def recall(context: RunContext, proposal: Run | None) -> Taught:
+def recall(context: RunContext, proposal: Run | None) -> FromTraces:
     """Give a search that may replace a proposal the withheld cases that it was measured on."""
     kept = context.withheld.vault.cases(proposal.id) if proposal and proposal.growth.withheld else {}
     context.withheld.add(kept.values(), texts_of(kept.values()))
-    return Taught(cases=kept)
+    return FromTraces(cases=kept)
 
 
 def _of_earlier_rounds(context: RunContext, past: Past, known: set[str]) -> dict[str, Case]:

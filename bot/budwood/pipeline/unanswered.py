@@ -1,4 +1,4 @@
-"""Telling a passing fault from a case that only one of two versions can answer."""
+"""Telling a temporary error from a case that only one of two versions can answer."""
 
 import contextlib
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ from budwood.harnesses.outcome import Outcome
 
 ByCase = dict[str, tuple[list[Outcome], list[Outcome]]]
 """Each case's outcomes before and after the change, by its key."""
-_LEAST_TRIES, _LEAST_FRESH_TRIES = 4, 2
+_LEAST_ATTEMPTS, _LEAST_FRESH_ATTEMPTS = 4, 2
 _CASES_AT_ONCE = 8
 """Many more failures in a row would read as a dead provider."""
 
@@ -19,12 +19,12 @@ _CASES_AT_ONCE = 8
 def try_again(
     cases: Sequence[Case], outcomes: ByCase, run_once: Callable[[Sequence[Case], str], ByCase]
 ) -> tuple[ByCase, tuple[Unanswered, ...]]:
-    """Run again each case that failed on one side only, until both sides answer it or the other side fails too."""
+    """Run again each case that failed on one version only, until both versions answer it or the other fails too."""
     outcomes, by_key = dict(outcomes), {case.key: case for case in reversed(cases)}
     waiting = [key for key, sides in outcomes.items() if len(_failing(sides)) == 1]
     fewest = min((len(outcomes[key][0]) for key in waiting), default=0)
     with contextlib.suppress(BudgetError, ProviderError, SandboxError):
-        for number in range(max(_LEAST_FRESH_TRIES, _LEAST_TRIES - fewest)):
+        for number in range(max(_LEAST_FRESH_ATTEMPTS, _LEAST_ATTEMPTS - fewest)):
             for keys in [waiting[start : start + _CASES_AT_ONCE] for start in range(0, len(waiting), _CASES_AT_ONCE)]:
                 fresh = run_once([by_key[key] for key in keys], f"trying again ({number + 1}) what went unscored in")
                 for key, (before, after) in fresh.items():
@@ -52,6 +52,6 @@ def _describe(case: Case, sides: tuple[list[Outcome], list[Outcome]]) -> Unanswe
         side="after" if index else "before",
         purpose=case.purpose,
         critical=case.critical,
-        is_confirmed=is_silent and len(failures) == len(sides[index]) >= _LEAST_TRIES,
+        is_confirmed=is_silent and len(failures) == len(sides[index]) >= _LEAST_ATTEMPTS,
         cause=mask_secrets(failures[-1].feedback)[:300],
     )

@@ -18,7 +18,7 @@ from budwood.cases.splits import assign_splits, distinct, in_split
 from budwood.catalog.entry import Entry
 from budwood.gates.statistics import alpha_for, cases_needed
 from budwood.harnesses.rules import rules_of
-from budwood.ledger.past import WORN_AT_LOOKS, Past
+from budwood.ledger.past import OVERUSED_AT_ATTEMPTS, Past
 from budwood.ledger.record import Growth
 from budwood.models.budget import Reserve
 from budwood.pipeline.context import RunContext
@@ -35,8 +35,8 @@ _SPARE_HELD_OUT = 2
 _FEWEST_TO_TRAIN = 2
 _SAMPLES = 2
 SEEN_SPLITS: tuple[Split, ...] = ("train", "train", "val")
-_STALE_AFTER = timedelta(days=180)
-_STALE_NEW_LINES = 0.25
+_OUT_OF_DATE_AFTER = timedelta(days=180)
+_OUT_OF_DATE_NEW_LINES = 0.25
 
 
 def grow_alone(context: RunContext, entry: Entry, past: Past, number: int | None) -> Growth:
@@ -71,8 +71,8 @@ def perform_for_search(context: RunContext, job: Job[R], result_type: type[R], s
         meter.reserve = None
 
 
-def write_guards(context: RunContext, entry: Entry, number: int, taken: Sequence[Case]) -> list[Case]:
-    """Write some of the artifact's ordinary tasks, to guard a fix where it has too few cases of its own."""
+def write_regression_cases(context: RunContext, entry: Entry, number: int, taken: Sequence[Case]) -> list[Case]:
+    """Write some of the artifact's ordinary tasks as regression cases, where it has too few of its own."""
     rubrics = check_judge(context, entry.cases).trusted
     written = _write(context, entry, number, "ordinary", _BUDGET_SHARE, rubrics, taken, ())
     return [draft.as_case("model", "holdout") for draft in written.drafts]
@@ -137,12 +137,12 @@ class Grower:
         # A trigger case cannot show that an edit to the body helped.
         tasks = [case for case in cases if case.should_trigger is None] or cases
         fresh = [case for case in in_split(tasks, "holdout") if case not in spent]
-        fewest = cases_needed(alpha_for(min(self.past.looks(fresh) + 1, WORN_AT_LOOKS)))
+        fewest = cases_needed(alpha_for(min(self.past.measurements(fresh) + 1, OVERUSED_AT_ATTEMPTS)))
         have, seen = distinct(cases), distinct(tasks) - distinct(fresh)
         if have >= wanted and distinct(fresh) >= fewest and seen and not spent:
             return
-        target = max(held_out_wanted(wanted, fewest), min(distinct(spent), wanted))
-        held_out = max(0, target - distinct(fresh))
+        goal = max(held_out_wanted(wanted, fewest), min(distinct(spent), wanted))
+        held_out = max(0, goal - distinct(fresh))
         others = max(0, wanted - have - held_out, _FEWEST_TO_TRAIN - seen)
         if exactly:
             held_out = min(held_out, exactly)
@@ -192,13 +192,13 @@ class Grower:
 
 
 def _spent_cases(context: RunContext, entry: Entry, past: Past, held_out: Sequence[Case]) -> tuple[list[Case], str]:
-    """Give the held-out cases that are worn or stale, and a clause that says why."""
-    if (looks := past.looks(held_out)) >= WORN_AT_LOOKS:
-        return list(held_out), f"worn ({looks} searches were measured on them)"
+    """Give the held-out cases that are overused or out of date, and a clause that says why."""
+    if (measurements := past.measurements(held_out)) >= OVERUSED_AT_ATTEMPTS:
+        return list(held_out), f"overused ({measurements} searches were measured on them)"
     committed = {case.key for case in entry.cases}
     old = [case for case in held_out if case.key in committed]
     written = context.repository.last_changed(context.base, entry.case_files)
-    if not old or written is None or context.time - written <= _STALE_AFTER:
+    if not old or written is None or context.time - written <= _OUT_OF_DATE_AFTER:
         return [], ""
     then = context.repository.tree(context.repository.last_commit(context.base, entry.case_files))
     if entry.artifact.path not in then.paths:
@@ -206,5 +206,5 @@ def _spent_cases(context: RunContext, entry: Entry, past: Past, held_out: Sequen
     known = set(plain_lines(then.read(entry.artifact.path).decode(errors="replace")))
     lines = plain_lines(entry.usable_version().text)
     new = sum(line not in known for line in lines) / len(lines)
-    why = f"stale (last changed on {written:%Y-%m-%d}, and {new:.0%} of the skill's lines are newer)"
-    return (old, why) if new >= _STALE_NEW_LINES else ([], "")
+    why = f"out of date (last changed on {written:%Y-%m-%d}, and {new:.0%} of the skill's lines are newer)"
+    return (old, why) if new >= _OUT_OF_DATE_NEW_LINES else ([], "")

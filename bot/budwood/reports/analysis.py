@@ -40,7 +40,7 @@ _ACTIONS = {
     "person": "Needs a person",
     "gap": "Write a skill",
 }
-_REMEDIES = {"description": "Evolve the descriptions", "code": "Fix the code", "prompt": "Evolve the prompt section"}
+_HOW_TO_FIX = {"description": "Evolve the descriptions", "code": "Fix the code", "prompt": "Evolve the prompt section"}
 # A team's own tool can be named after a client or a project. These come with the agents.
 _BUILT_IN = """
     Agent Bash Edit ExitPlanMode Glob Grep MultiEdit Read Skill Task TodoWrite WebFetch WebSearch Write apply_patch bash
@@ -60,7 +60,7 @@ def _percent(share: float | None) -> str:
 
 
 class Wording:
-    """The parts of that report, for the others that speak of an analysis."""
+    """The parts of that report, for the others that mention an analysis."""
 
     def __init__(self, analysis: Analysis, quote: bool) -> None:
         self.analysis, self.quote = analysis, quote
@@ -112,7 +112,7 @@ class Wording:
             return f"There were no tool calls, so tool success has no data. {corrections}"
         return (
             f"Of {count(analysis.tool_calls, 'tool call')}, {analysis.failed_tool_calls:,} failed "
-            f"({analysis.setup_faults:,} on setup faults) and users declined {analysis.rejected_tool_calls:,}. "
+            f"({analysis.setup_faults:,} on setup problems) and users declined {analysis.rejected_tool_calls:,}. "
             f"{corrections}"
         )
 
@@ -134,7 +134,7 @@ class Wording:
         if weakness.kind == "skill" and weakness.action == "person":
             what += " budwood may not change this skill."
         example = f" Example: {code(weakness.example)}." if self.quote and weakness.example else ""
-        action = _REMEDIES.get(weakness.kind) or _ACTIONS[weakness.action]
+        action = _HOW_TO_FIX.get(weakness.kind) or _ACTIONS[weakness.action]
         return f"**{action}:** {what}{example} Seen in {self._cited(weakness)}."
 
     def _sections(self) -> list[str]:

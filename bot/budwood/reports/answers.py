@@ -74,7 +74,7 @@ def _gate(run: Run, result: Result) -> str:
 
 
 def _drop(result: Result) -> str:
-    """Finding no drop is not ruling one out, so say how large a one the least certain guard leaves possible."""
+    """Finding no drop is not ruling one out, so say how large a one the least certain group leaves possible."""
     groups = guards(result)
     if not any(pair.before.score or pair.after.score for pairs in groups for pair in pairs):
         return "No case passes, so no drop could show."

@@ -8,7 +8,11 @@ from budwood.reports.wording import wording_of
 
 _OUTCOMES = {"pass": "passed", "fail": "**failed**", "not_run": "did not run"}
 _BASES = {"measured": "measured", "judged": "judged by a model", "inferred": "inferred"}
-_GATE_NAMES = {"neighbour's effort": "Neighbour's steps and length", "doubt": "Possible drop", "target": "Target cases"}
+_GATE_NAMES = {
+    "neighbour's effort": "Related skill's steps and length",
+    "doubt": "Possible drop",
+    "target": "Goal cases",
+}
 SACRIFICES: dict[Sacrifice, str] = {
     "no skill": "no-skill baseline",
     "neighbours": "related skills",
@@ -79,7 +83,7 @@ def _artifact(run: Run, result: Result) -> str:
         return f"None. The {artifact.traits.noun} {code(artifact.address)} is as it was."
     where = f", in {listed(edit.sections, 5)}" if edit.sections else ""
     lines = f"{count(edit.added, 'line')} added, {edit.removed} removed{where} (measured)"
-    names = listed(dict.fromkeys(neighbour.artifact.name for neighbour in result.neighbours))
+    names = listed(dict.fromkeys(related.artifact.name for related in result.neighbours))
     neighbours = f", and may reach {names}" if names else ""
     cases = (
         f" The commit also adds {count(len(run.growth.cases), 'new case')}." if run.head and run.growth.cases else ""

@@ -1,11 +1,11 @@
-"""What is said about a change that was written outright: a learned skill, a dream, a curation or an agent's write."""
+"""What is said about a change written outright: a learned skill, a consolidation, a curation or an agent's write."""
 
 from budwood.base.markdown import code, details, fenced, paragraphs
 from budwood.ledger.record import EntryChange, Result, Run
 from budwood.reports.audit import audit_section
 from budwood.reports.layout import lay_out
 from budwood.reports.room import Room
-from budwood.reports.standing import fault_of, missing_evidence
+from budwood.reports.standing import missing_evidence, problem_of
 from budwood.reports.wording import scores, wording_of
 
 _COMMANDS = {"learn": "learn", "dream": "dream", "curate": "skills curate"}
@@ -48,8 +48,8 @@ def headline(run: Run, on_github: bool = False) -> str:
         return f"{'Ready for review' if result.verdict == 'improved' else 'Unproven'}: {what} {scores(result)}."
     endings = {
         "errored": f"the run on {what} could not finish" if result.artifact.path else "the run could not finish",
-        "regressed": f"{what} {fault_of(result)}",
-        "rejected": f"{what} {fault_of(result)}",
+        "regressed": f"{what} {problem_of(result)}",
+        "rejected": f"{what} {problem_of(result)}",
     }
     unchanged = f"no change to {code(result.artifact.path or result.artifact.name)}"
     no_gain = f"{what} {scores(result)}" if result.own else unchanged

@@ -12,7 +12,7 @@ from budwood.ledger.record import Result
 from budwood.reports.evidence import shown_pairs
 from budwood.reports.room import Room
 
-_MOST_FAULTS = 6
+_MOST_PROBLEMS = 6
 _MOST_LISTED = 12
 _PURPOSES = {"target": "target", "counter cases": "counter", "regression": "own"}
 
@@ -49,11 +49,11 @@ def every_flip(result: Result) -> str:
     return paragraphs(*parts)
 
 
-def old_faults(result: Result) -> str:
+def old_problems(result: Result) -> str:
     """A request may ask for several things, so say how the old text failed on the goal's cases."""
     pairs = [pair for pair in _compared(result) if pair.old_fault and pair.judged]
-    lines = [f"- “{prose(fault, 600)}”" for fault in dict.fromkeys(pair.old_fault for pair in pairs)]
-    return paragraphs("How the old text failed (a model's words):", "\n".join(lines[:_MOST_FAULTS])) if lines else ""
+    lines = [f"- “{prose(problem, 600)}”" for problem in dict.fromkeys(pair.old_fault for pair in pairs)]
+    return paragraphs("How the old text failed (a model's words):", "\n".join(lines[:_MOST_PROBLEMS])) if lines else ""
 
 
 def sample(result: Result, most_bytes: int) -> str:
@@ -119,7 +119,7 @@ def _comparisons(result: Result) -> list[Comparison]:
 
 
 def _compared(result: Result) -> list[Pair]:
-    """With no edit, both sides ran one text, and a check that flipped is noise."""
+    """With no edit, both versions ran one text, and a check that flipped is noise."""
     if result.edit is None or result.verdict == "errored":
         return []
     return [pair for comparison in _comparisons(result) for pair in comparison.pairs]

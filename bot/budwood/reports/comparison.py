@@ -4,7 +4,7 @@ from budwood.base.markdown import code, count, details, listed, paragraphs
 from budwood.ledger.record import Result, Run, worst_of
 from budwood.reports.conduct import how_it_was_run
 from budwood.reports.layout import lay_out
-from budwood.reports.standing import fault_of
+from budwood.reports.standing import problem_of
 from budwood.reports.wording import wording_of
 
 
@@ -23,7 +23,7 @@ def result_headline(result: Result) -> str:
     if result.verdict == "errored":
         return f"Not measured: {name}."
     if result.verdict in ("regressed", "rejected"):
-        return f"{_opening(result)}: the change to {name} {fault_of(result)}."
+        return f"{_opening(result)}: the change to {name} {problem_of(result)}."
     return f"{_opening(result)}: {name} {wording_of(result.artifact.kind).scores(result)}."
 
 

@@ -79,12 +79,12 @@ def reverts_section(ledger: Ledger, waiting: Collection[tuple[str, int]]) -> str
     """`waiting` gives the proposal and the pull request of each revert that is still open."""
     names = {run.id: code(run.results[0].artifact.name) for run in ledger.runs if run.branch}
     grounded = {run.about for run in ledger.runs if run.grounds}
-    lines = [f"**Open:** #{pull} takes back the edit to {names[run]} (run {code(run)})." for run, pull in waiting]
+    lines = [f"**Open:** #{pull} reverts the edit to {names[run]} (run {code(run)})." for run, pull in waiting]
     for run in reversed(names):
         if event := ledger.event(run, "reverted"):
             where = f"#{event.pull}" if event.pull else code(event.commit[:7])
             why = "after it failed its recheck" if run in grounded else "at a person's wish"
-            lines.append(f"{event.time:%Y-%m-%d}: {where} took back the edit to {names[run]} (run {code(run)}), {why}.")
+            lines.append(f"{event.time:%Y-%m-%d}: {where} reverted the edit to {names[run]} (run {code(run)}), {why}.")
     return section("Reverts", bullets(lines, "`budwood history` lists them.") or "None.")
 
 

@@ -62,19 +62,19 @@ def reported_pair(result: Result) -> Pair | None:
 def guards(result: Result) -> list[list[Pair]]:
     """Give each group of cases in which a drop was looked for."""
     own = result.own
-    groups = [list(neighbour.pairs) for neighbour in result.neighbours if neighbour.is_sound]
+    groups = [list(related.pairs) for related in result.neighbours if related.is_sound]
     if own and own.is_sound:
         groups += [own.with_purpose("counter"), own.with_purpose("own")]
     return [pairs for pairs in groups if pairs]
 
 
 def _related(result: Result) -> dict[str, list[Pair]]:
-    measured = [neighbour for neighbour in result.neighbours if neighbour.is_sound and neighbour.pairs]
+    measured = [related for related in result.neighbours if related.is_sound and related.pairs]
     if not measured:
         return {}
-    noun = measured[0].artifact.traits.neighbour_noun
+    noun = measured[0].artifact.traits.related_noun
     name = f"Related: {cell(measured[0].artifact.name)}" if len(measured) == 1 else count(len(measured), noun)
-    return {name: [pair for neighbour in measured for pair in neighbour.pairs]}
+    return {name: [pair for related in measured for pair in related.pairs]}
 
 
 def _passes(pairs: list[Pair]) -> list[str]:
@@ -154,10 +154,10 @@ def _lost(result: Result, own: Comparison) -> str:
     if own.lost is None:
         return ""
     sides = f" before and {own.lost.after} after" if result.edit else ""
-    remedy = " `BUDWOOD_MAX_REPLY_TOKENS` sets that limit." if own.lost.cause == CUT_OFF else ""
+    how_to_fix = " `BUDWOOD_MAX_REPLY_TOKENS` sets that limit." if own.lost.cause == CUT_OFF else ""
     return (
         f"Of the {count(len(own.pairs), 'case')} that ran, {own.lost.before}{sides} scored zero at least once "
-        f"without being graded. The commonest cause: {code(own.lost.cause, 300)}{remedy}"
+        f"without being graded. The commonest cause: {code(own.lost.cause, 300)}{how_to_fix}"
     )
 
 
@@ -182,11 +182,10 @@ def _three_numbers(result: Result) -> str:
     """Task success is in the table. The other two are given even when they were not measured."""
     assert result.own
     unscripted = change_in(result.own.pairs, "interventions") is None
-    sound = {neighbour.artifact.address for neighbour in result.neighbours if neighbour.is_sound}
+    sound = {related.artifact.address for related in result.neighbours if related.is_sound}
     failed = sound & {f.subject for f in result.findings if f.outcome == "fail" and f.gate in GATES}
-    adjacent = (
-        f"{len(failed)} among {count(len(sound), 'neighbour')} measured" if sound else "no neighbour was measured"
-    )
+    noun = (result.neighbours[0] if result.neighbours else result).artifact.traits.related_noun
+    adjacent = f"{len(failed)} among {count(len(sound), noun)} measured" if sound else f"no {noun} was measured"
     interventions = "Interventions: not measured, as no case scripts a correction. " if unscripted else ""
     return f"{interventions}Adjacent regressions: {adjacent}."
 

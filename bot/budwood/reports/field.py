@@ -8,7 +8,7 @@ from budwood.base.tables import table
 
 
 def field_report(comparison: FieldComparison) -> str:
-    """Report a skill before and after a change. It holds no text from a trace."""
+    """Report a skill before and after a change. It contains no text from a trace."""
     before, after, skill = comparison.before, comparison.after, code(comparison.skill)
     day = f"{datetime.fromtimestamp(comparison.at, UTC):%Y-%m-%d %H:%M} UTC"
     if comparison.success_change is None:

@@ -26,7 +26,7 @@ def full_report(run: Run, state: str | None = None) -> str:
     """`state` is a proposal's, which decides what the reader can still do."""
     if state in (None, "open"):
         return authored.authored_report(run) if run.is_authored else _REPORTS[run.action](run)
-    undo = f" To take it back, run `budwood revert {run.id}`." if state == "merged" else ""
+    undo = f" To revert it, run `budwood revert {run.id}`." if state == "merged" else ""
     since = f"**This proposal has since been {state}.**{undo} Its report follows."
     return paragraphs(since, (authored.account if run.is_authored else account)(run, beside=since))
 

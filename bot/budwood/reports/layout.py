@@ -43,7 +43,7 @@ def lay_out(
     diff = details(diff_title, fenced(result.edit.diff, "diff", most)) if diff_title and result.edit else ""
     is_scored = kind.rests_on_a_model and result.verdict != "errored"
     numbers = (
-        paragraphs(evidence(result), checks.old_faults(result), checks.every_flip(result))
+        paragraphs(evidence(result), checks.old_problems(result), checks.every_flip(result))
         if kind.rests_on_a_model
         else ""
     )
@@ -54,7 +54,7 @@ def lay_out(
     )
     gates = details(f"{GATES}, and cost ({cost_of(run)})" if is_alone else GATES, gates) if gates else ""
 
-    unshown = paragraphs(reason(run, result, Room(1000)) if failed else "", _target_in_full(result))
+    unshown = paragraphs(reason(run, result, Room(1000)) if failed else "", _goal_in_full(result))
     table = paragraphs(small_table(result), standing.size_of_gain(run, result)) if is_scored else ""
 
     def write(room: Room) -> str:
@@ -97,12 +97,12 @@ def reason(run: Run, result: Result, room: Room) -> str:
     return room.quote("**Why** (a model's words):", run.search.reason, 1.3, needs=8)
 
 
-def _target_in_full(result: Result) -> str:
+def _goal_in_full(result: Result) -> str:
     if result.target is None:
         return ""
     parts = {
         "The check that decides it": result.target.check,
-        "Words that a reply must hold": result.target.phrase,
+        "Words that a reply must contain": result.target.phrase,
         "How a fix could go too far": result.target.too_far,
     }
     return paragraphs(*(f"{name} (a model's words): “{prose(text, 1000)}”" for name, text in parts.items() if text))

@@ -88,7 +88,7 @@ def _thin(plans: Sequence[Forecast]) -> str:
 
 def _first_step(plans: Sequence[Forecast]) -> str:
     if not plans:
-        return "**Next:** mend the problems above. This text is then brought up to date."
+        return "**Next:** fix the problems above. This text is then brought up to date."
     name = min(plans, key=_is_thin).artifact.name
     return (
         f"**Next:** merge, then open an issue that says what goes wrong, and comment {code(f'/evolve {name}')} on it."

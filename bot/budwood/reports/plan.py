@@ -35,7 +35,7 @@ def plan_report(plan: "Forecast", control: bool) -> str:
         "\n".join(f"{number}. {step}" for number, step in enumerate(filter(None, steps), 1)),
         "A control proposes nothing, and claims no gain." if control else smallest_gain(plan),
         _fitting(plan),
-        _goes_without(plan),
+        _left_out(plan),
         f"{_basis(plan.reply_tokens)} {_limits(plan)}",
     )
 
@@ -45,7 +45,7 @@ def comparison_plan_report(plan: "ComparisonForecast") -> str:
         return "**Dry run: nothing to measure, since no existing artifact changed.**"
     lines = [
         f"- {code(each.artifact.name)}, on {count(each.cases, 'case')}"
-        + (f", with the neighbours {listed(each.neighbours)}." if each.neighbours else ".")
+        + (f", with the related skills {listed(each.neighbours)}." if each.neighbours else ".")
         for each in plan.artifacts
     ]
     return paragraphs(
@@ -54,7 +54,7 @@ def comparison_plan_report(plan: "ComparisonForecast") -> str:
         "\n".join(lines),
         *(f"It would leave out {code(each.artifact.name)}. {each.reason}" for each in plan.left_out),
         _fitting(plan),
-        _goes_without(plan),
+        _left_out(plan),
         _limits(plan),
     )
 
@@ -81,7 +81,7 @@ def _steps(plan: "Forecast", run: str, edits: str) -> list[str]:
         f"A model writes about {count(plan.cases_to_write, 'more case')}." if plan.cases_to_write else "",
         f"The {run} tries {edits} to {code(plan.artifact.path)}, running cases at most "
         f"{count(plan.search_rollouts, 'time')}.",
-        f"The best edit is measured on its own cases{_with_neighbours(plan)}",
+        f"The best edit is measured on its own cases{_with_related(plan)}",
     ]
 
 
@@ -92,11 +92,11 @@ def _steps_for_a_request(plan: "Forecast") -> list[str]:
         f"and {plan.counter_cases} nearby ones that catch a fix that goes too far.",
         f"The search tries edits to {code(plan.artifact.path)}, running cases at most "
         f"{count(plan.search_rollouts, 'time')}.",
-        f"The best edit is measured on those and on its own cases{_with_neighbours(plan)}",
+        f"The best edit is measured on those and on its own cases{_with_related(plan)}",
     ]
 
 
-def _with_neighbours(plan: "Forecast") -> str:
+def _with_related(plan: "Forecast") -> str:
     others = f", and on those of {listed(plan.neighbours)}" if plan.neighbours else ""
     return f"{others}. That runs cases about {count(plan.final_rollouts, 'time')}."
 
@@ -107,9 +107,9 @@ def _fitting(plan: "Forecast | ComparisonForecast") -> str:
     return f"To keep the cost down, the plan {'; '.join(_SACRIFICES[what] for what in plan.gave_up)}."
 
 
-def _goes_without(plan: "Forecast | ComparisonForecast") -> str:
+def _left_out(plan: "Forecast | ComparisonForecast") -> str:
     gaps = "\n".join(f"- {gap}" for gap in plan.goes_without)
-    return details("What the run would go without", gaps) if gaps else ""
+    return details("What the run would leave out", gaps) if gaps else ""
 
 
 def _basis(reply_tokens: int | None) -> str:

@@ -1,7 +1,7 @@
 """What is said about a change after it has merged."""
 
 from budwood.base.markdown import code, details, fenced, paragraphs
-from budwood.gates import decay
+from budwood.gates import drift
 from budwood.ledger.record import Result, Run
 from budwood.reports.audit import describe_finding
 from budwood.reports.conduct import how_it_was_run
@@ -10,7 +10,7 @@ from budwood.reports.layout import lay_out
 
 def recheck_report(run: Run, beside: str = "") -> str:
     if not run.results:
-        return f"**Not rechecked: what landed does not hold the edit of run {code(run.about)}.**"
+        return f"**Not rechecked: what was merged does not contain the edit of run {code(run.about)}.**"
     result = run.results[0]
     name = code(result.artifact.name)
     if run.grounds:
@@ -28,30 +28,30 @@ def weekly_report(run: Run) -> str:
     if not run.results:
         return "**Nothing to recheck: no merged change of budwood's is in place.**"
     worst_first = sorted(run.results, key=lambda result: result.verdict != "regressed")
-    parts = [part for result in worst_first for part in _decay(result)]
+    parts = [part for result in worst_first for part in _drift(result)]
     return paragraphs(*parts, *run.notes, details("How this was run", how_it_was_run(run)))
 
 
-def decay_headlines(run: Run) -> list[str]:
+def drift_headlines(run: Run) -> list[str]:
     """Each names a skill, its merged run and the cause, and is the same from week to week."""
-    return [_decay(result)[0] for result in run.results if result.verdict == "regressed"]
+    return [_drift(result)[0] for result in run.results if result.verdict == "regressed"]
 
 
-def _decay(result: Result) -> list[str]:
+def _drift(result: Result) -> list[str]:
     name = code(result.artifact.name)
     if result.verdict == "errored":
         return [f"**Not measured: {name}.** {result.error}"]
     failed = {finding.gate for finding in result.findings if finding.outcome == "fail"}
-    causes = {decay.MODEL: "the model changed", decay.ARTIFACT: "its text was edited"}
+    causes = {drift.MODEL: "the model changed", drift.ARTIFACT: "its text was edited"}
     cause = " and ".join(words for gate, words in causes.items() if gate in failed)
     since = f"since run {code(result.proposal)}"
     return [
-        f"**Decay: {name} scores lower {since}, because {cause}.** A second, fresh run confirmed it."
+        f"**Drift: {name} scores lower {since}, because {cause}.** A second, fresh run confirmed it."
         if failed
-        else f"**No decay found in {name} {since}.**",
+        else f"**No drift found in {name} {since}.**",
         "\n".join(f"- {describe_finding(finding)}" for finding in result.findings),
         details("The later edits", fenced(result.edit.diff, "diff"))
-        if result.edit and decay.ARTIFACT in failed
+        if result.edit and drift.ARTIFACT in failed
         else "",
         f"**Next:** nothing was reverted. Evolve {name} again to win the score back." if failed else "",
     ]

@@ -74,7 +74,7 @@ def words_shown(markdown: str) -> int:
 
 
 def unfolded(markdown: str) -> str:
-    """Put what each fold holds under its title."""
+    """Put what each fold contains under its title."""
     return "\n".join(line for line, _ in _lines(markdown, "**{}**")).rstrip()
 
 

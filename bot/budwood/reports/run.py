@@ -72,7 +72,7 @@ def headline(run: Run, on_github: bool = False) -> str:
     if result.verdict == "errored":
         return f"Not measured: the run on {name} could not finish."
     if result.verdict != "no_gain":
-        return f"{nothing}: the best edit to {name} {standing.fault_of(result)}."
+        return f"{nothing}: the best edit to {name} {standing.problem_of(result)}."
     if result.edit is None:
         return f"{nothing}: no change to {name}."
     if result.target:
@@ -88,8 +88,8 @@ def _claim(run: Run, result: Result) -> tuple[str, str]:
         return "Fixed", f"{name} now does {wanted}"
     if result.target and result.verdict == "improved":
         return "Partly fixed", f"{name} does {wanted} more often"
-    if standing.was_no_fault(result):
-        return "Unproven", f"the old {name} {standing.how_it_shows(result)} the fault on these cases"
+    if standing.showed_no_problem(result):
+        return "Unproven", f"the old {name} {standing.how_it_shows(result)} the problem on these cases"
     if result.target and standing.is_in_doubt(result):
         return "Unproven", f"the edit to {name} may do harm elsewhere"
     if result.target and result.reported_case == "pass":
@@ -116,7 +116,7 @@ def pull_title(run: Run) -> str:
 
 
 def pull_body(run: Run) -> str:
-    """An edit closes its issue if its target is shown to be fixed or, with none, if it fixes the reported case."""
+    """An edit closes its issue if its goal is shown to be fixed or, with none, if it fixes the reported case."""
     result = run.results[0]
     closes = standing.is_fixed(result) if result.target else result.reported_case == "pass"
     return paragraphs(
@@ -149,10 +149,10 @@ def _lead(run: Run, result: Result, room: Room) -> str:
     if result.verdict == "errored":
         return "The search found an edit, which is kept." if run.unmeasured else ""
     if run.control and result.edit:
-        return "A control claims no gain, and is not counted as a try."
+        return "A control claims no gain, and is not counted as an attempt."
     lines = []
-    if standing.was_no_fault(result):
-        lines.append("So no gain can be shown." if result.verdict == "unproven" else standing.no_fault_note(result))
+    if standing.showed_no_problem(result):
+        lines.append("So no gain can be shown." if result.verdict == "unproven" else standing.no_problem_note(result))
         if run.branch:
             lines.append("The edit is still proposed, as asked.")
     if result.edit is None:
@@ -187,10 +187,10 @@ def _next(run: Run, result: Result, on_github: bool) -> str:
         return f"{weigh}merge, close to decline, or comment `/evolve` and what to change."
     if run.branch:
         return f"adopt it with {code(f'budwood skills approve {run.id}')}, or merge {code(run.branch)}."
-    return _next_try(run, result, on_github)
+    return _next_attempt(run, result, on_github)
 
 
-def _next_try(run: Run, result: Result, on_github: bool) -> str:
+def _next_attempt(run: Run, result: Result, on_github: bool) -> str:
     again = "comment `/evolve`" if on_github else "run `budwood evolve`"
     if run.growth.sessions:
         name = result.artifact.name

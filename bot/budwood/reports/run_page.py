@@ -39,7 +39,7 @@ def _opening(run: Run, result: Result) -> str:
         room.bullets([describe_finding(finding) for finding in failed]),
         layout.asked(run, result, room),
         room.quote("A model asks:", run.question) if run.question else "",
-        standing.no_fault_note(result) if standing.was_no_fault(result) else "",
+        standing.no_problem_note(result) if standing.showed_no_problem(result) else "",
         standing.missing_evidence(result, room) if is_short else "",
         standing.warnings(run, result, room),
         standing.size_of_gain(run, result),
@@ -61,7 +61,7 @@ def _groups(comparison: Comparison) -> dict[str, list[Pair]]:
     written = [pair for pair in pairs if pair.origin == "model"]
     title = "Held-out cases" if comparison.searched and comparison.telling else "All cases"
     title += ", model-written" if len(written) == len(pairs) else ""
-    groups = {f"Neighbour {code(comparison.artifact.name)}" if comparison.relation else title: pairs}
+    groups = {f"Related: {code(comparison.artifact.name)}" if comparison.relation else title: pairs}
     if not comparison.relation:
         if 0 < len(written) < len(pairs):
             groups["Those that no model wrote"] = [pair for pair in pairs if pair.origin != "model"]

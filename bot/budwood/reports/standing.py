@@ -11,13 +11,13 @@ from budwood.reports.evidence import reported_pair
 from budwood.reports.room import Room
 
 _FIXED_AT = 0.75
-"""A proven gain that leaves more target cases failing than this allows has fixed the fault only in part."""
+"""A proven gain that leaves more goal cases failing than this allows has fixed the problem only in part."""
 _NEARLY_ALL = 0.85
 _MUCH_LONGER = 0.25
-_FAULTS = {
+_PROBLEMS = {
     "critical cases": "breaks a critical case",
     "regression": "does worse on its own cases",
-    "target": "makes the fault worse",
+    "target": "makes the problem worse",
     "counter cases": "goes too far",
     "neighbour": "makes a related skill or tool worse",
     "neighbour's effort": "makes a related skill slower or wordier",
@@ -31,7 +31,7 @@ _FAULTS = {
     "length": "is too long",
     "cap": "is too long",
     "lost sections": "drops a section",
-    "secrets": "holds what looks like a secret",
+    "secrets": "contains what looks like a secret",
     "grounding": "says what its sources do not",
     "standards": "does not meet the writing standards",
     "triggers": "is picked for the wrong requests",
@@ -49,21 +49,21 @@ def failures(result: Result) -> list[Finding]:
     return [finding for finding in result.findings if finding.outcome == "fail" and finding.gate not in gain.GATES]
 
 
-def fault_of(result: Result) -> str:
+def problem_of(result: Result) -> str:
     """Give the words of a headline that say what is wrong with a change."""
-    faults = list(dict.fromkeys(_FAULTS[f.gate] for f in failures(result) if f.gate in _FAULTS))
-    return " and ".join(faults[:2]) or ("is a regression" if result.verdict == "regressed" else "breaks a rule")
+    problems = list(dict.fromkeys(_PROBLEMS[f.gate] for f in failures(result) if f.gate in _PROBLEMS))
+    return " and ".join(problems[:2]) or ("is a regression" if result.verdict == "regressed" else "breaks a rule")
 
 
 def is_fixed(result: Result) -> bool:
-    """Tell whether the target's gain is proven, most of its cases pass, and the reported one does not still fail."""
+    """Tell whether the goal's gain is proven, most of its cases pass, and the reported one does not still fail."""
     change = change_in(result.own.telling) if result.own and result.target else None
     is_proven = result.verdict == "improved" and change is not None and change.after >= _FIXED_AT
     return is_proven and not _still_fails(result)
 
 
-def was_no_fault(result: Result) -> bool:
-    """Tell whether the old text passed so many target cases that no gain could show."""
+def showed_no_problem(result: Result) -> bool:
+    """Tell whether the old text passed so many goal cases that no gain could show."""
     if not (result.target and result.own and result.own.is_sound) or result.verdict == "improved":
         return False
     change = change_in(result.own.telling)
@@ -75,8 +75,8 @@ def how_it_shows(result: Result) -> str:
     return "does not show" if is_clean else "hardly shows"
 
 
-def no_fault_note(result: Result) -> str:
-    return f"The old text {how_it_shows(result)} the fault on these cases, so no gain can be shown."
+def no_problem_note(result: Result) -> str:
+    return f"The old text {how_it_shows(result)} the problem on these cases, so no gain can be shown."
 
 
 def is_in_doubt(result: Result) -> bool:
@@ -86,7 +86,7 @@ def is_in_doubt(result: Result) -> bool:
 def missing_evidence(result: Result, room: Room) -> str:
     """List what keeps a change that failed nothing from being called improved."""
     needed = {*gain.GATES, *(["critical cases"] if result.own and result.own.unscored_critical else [])}
-    told = {"doubt", "reported case", *(["gain"] if was_no_fault(result) else [])}
+    told = {"doubt", "reported case", *(["gain"] if showed_no_problem(result) else [])}
     short = [f for f in result.findings if f.gate in needed - told and f.outcome != "pass"]
     return room.bullets([f.reason if f.gate == "gain" else describe_finding(f) for f in short])
 

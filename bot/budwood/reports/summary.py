@@ -25,7 +25,7 @@ def summary(run: Run) -> dict[str, Any]:
 
 
 def _target(result: Result, scores: dict[str, Any]) -> dict[str, Any] | None:
-    """With a target, a result's scores are those of its held-out target cases."""
+    """With a goal, a result's scores are those of its held-out goal cases."""
     if result.target is None:
         return None
     return {

@@ -86,9 +86,12 @@ def signal(run: Run, result: Result, checks: str = "Typed assertions (measured)"
         checks = f"Rubrics in {judged} of the cases that ran (judged by the model {judge}), and any typed assertions"
     by_origin = ", ".join(f"{origins[name]} {words}" for name, words in _ORIGINS.items() if origins[name])
     by_split = ", ".join(f"{splits[name]} {words}" for name, words in _SPLITS.items())
-    dropped = f" {result.own.unscored} could not be scored, and count on neither side." if result.own.unscored else ""
-    ran = f"{len(result.own.pairs) + result.own.unscored} ran {count(run.repeats, 'time')} a side"
+    dropped = (
+        f" {result.own.unscored} could not be scored, and count for neither version." if result.own.unscored else ""
+    )
+    ran = f"{len(result.own.pairs) + result.own.unscored} ran {count(run.repeats, 'time')} per version"
     if result.target:
-        ran = f"{len(result.own.pairs) + result.own.unscored} ran on each side, and a guard again if its score fell,"
+        total = len(result.own.pairs) + result.own.unscored
+        ran = f"{total} ran on each version, and a regression case again if its score fell,"
     where = f"on {code(run.models['task'])}, in the {' and '.join(result.harnesses)} harness"
     return f"{checks}. Distinct cases: {by_origin}; {by_split}. {ran} {where}.{dropped}"

@@ -25,7 +25,7 @@ def parse_json(text: str, first_line: int = 1) -> Any:
         line = first_line + error.lineno - 1
         raise InputError(f"Line {line} is not valid JSON: {error.msg}.", "Correct that line.") from error
     except (RecursionError, ValueError) as error:
-        raise InputError("The JSON is nested too deeply or holds a huge number.", "Simplify it.") from error
+        raise InputError("The JSON is nested too deeply or contains a huge number.", "Simplify it.") from error
 
 
 def parse_json_lines(text: str) -> list[Any]:
@@ -46,7 +46,7 @@ def parse_yaml(text: str, first_line: int = 1) -> Any:
         return loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         line = first_line + (error.problem_mark.line if error.problem_mark else 0)
-        cause = "Replace the no-break spaces." if "\xa0" in text else "A value that holds `: ` needs quotes."
+        cause = "Replace the no-break spaces." if "\xa0" in text else "A value that contains `: ` needs quotes."
         cause = "Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else cause
         raise InputError(
             f"Line {line} is not valid YAML: {code(error.problem)}.", f"Correct that line. {cause}", line

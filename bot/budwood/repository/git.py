@@ -61,7 +61,7 @@ class Repository(Reader):
         return repository
 
     def lock(self) -> FileLock:
-        """Give the lock that processes take turns on to move the current branch."""
+        """Give the lock that lets one process at a time move the current branch."""
         return FileLock(Path(self._repo.git_dir, "budwood.lock"))
 
     def require_space(self) -> None:
@@ -110,7 +110,7 @@ class Repository(Reader):
 
     def replay(self, old: str, new: str, onto: str, message: str, when: datetime) -> str:
         """Write a commit on `onto` that makes the change from `old` to `new`, merging as git does."""
-        # Giving both sides `old` as their parent makes it the base of the merge.
+        # Giving both commits `old` as their parent makes it the base of the merge.
         sides = [self._commit_tree(f"{side}^{{tree}}", [old], message, when) for side in (onto, new)]
         options = ("--write-tree", "--name-only", "--no-messages", "-z")
         status, output, _ = self._repo.git.merge_tree(

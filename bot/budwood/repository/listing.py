@@ -29,12 +29,12 @@ def resolve(folder: str, relative: str) -> str | None:
 
 
 def inside(folder: str, path: str) -> str:
-    """Give a path as it is seen from a folder that holds it."""
+    """Give a path as it is seen from a folder that contains it."""
     return path.removeprefix(f"{folder}/")
 
 
 def folders_above(path: str) -> Iterator[str]:
-    """Give the folders that hold a path, from the nearest to the root."""
+    """Give the folders that contain a path, from the nearest to the root."""
     while path:
         path = path.rpartition("/")[0]
         yield path

@@ -61,7 +61,7 @@ class PersonalKey:
         if self.failure:
             raise InputError(
                 f"git could not sign the commit, so it was not made: {code(self.failure, 300)}.",
-                "Unlock or mend your signing key, then try again.",
+                "Unlock or fix your signing key, then try again.",
             )
         return commit
 

@@ -19,7 +19,7 @@ LINK_MODE, SUBMODULE_MODE = "120000", "160000"
 
 
 class PointerError(InputError):
-    """Git holds only a pointer to the file."""
+    """Git stores only a pointer to the file."""
 
 
 class Tree(Protocol):
@@ -121,7 +121,7 @@ class FolderTree:
     def __init__(
         self, root: Path, only: str = "", unread: Mapping[str, str] | None = None, pointers: Collection[str] = ()
     ) -> None:
-        """With `only`, it is just that one file. `unread` and `pointers` are what a commit would not hold whole."""
+        """With `only`, it is just that one file. `unread` and `pointers` are what a commit would not contain whole."""
         if not root.is_dir():
             raise InputError(f"{code(root)} is not a folder.", "Give the repository's folder with `--repo`.")
         self._root, self._pointers, unread = root, pointers, dict(unread or {})
@@ -197,5 +197,5 @@ def _decoded(tree: Tree, path: str, max_bytes: int, encoding: str) -> str:
     except UnicodeDecodeError as error:
         raise InputError(f"The file is not UTF-8 (at byte {error.start}).", "Save it as UTF-8.") from error
     if text.startswith(LFS_POINTER):
-        raise PointerError("The file is in Git LFS, so a commit holds only a pointer.", "Commit it as a plain file.")
+        raise PointerError("The file is in Git LFS, so a commit contains only a pointer.", "Commit it as a plain file.")
     return text

@@ -32,7 +32,7 @@ def run_command(engine: str, image: str, name: str, argv: Sequence[str], *, seco
     if Path(engine).name.startswith("podman"):
         particular = [f"--timeout={seconds}", "--read-only-tmpfs=false", "--http-proxy=false"]
     else:
-        # Docker copies in the client's proxy settings, which may hold a password, unless they are already set.
+        # Docker copies in the client's proxy settings, which may contain a password, unless they are already set.
         particular = [f"--env={spelling}=" for proxy in _PROXIES for spelling in (proxy, proxy.lower())]
     return [
         engine,

@@ -64,7 +64,7 @@ def serve(job_class: JobClasses) -> None:
 
 def _perform(order: Order, host: _Host, job_class: JobClasses) -> Output:
     if order.release != RELEASE:
-        return Output(error=f"the image holds budwood {RELEASE}, not {order.release}; build it again")
+        return Output(error=f"the image contains budwood {RELEASE}, not {order.release}; build it again")
     try:
         job = job_class(order.job_name).model_validate(order.job)
         return Output(result=job.perform(host.ask).model_dump(mode="json"))

@@ -1,4 +1,4 @@
-"""The smallest job, which shows that a sandbox starts and holds this release."""
+"""The smallest job, which shows that a sandbox starts and contains this release."""
 
 import contextlib
 import threading
@@ -33,13 +33,13 @@ def try_sandbox(sandbox: Sandbox) -> None:
             with contextlib.suppress(BrokenPipeError):
                 process.stdin.write(order.model_dump_json().encode() + b"\n")
                 process.stdin.flush()
-            fault = Output.model_validate_json(process.stdout.readline()).error
+            problem = Output.model_validate_json(process.stdout.readline()).error
         except ValidationError:
-            fault = process.stderr.read().decode(errors="replace")[-300:] or "it gave no answer"
+            problem = process.stderr.read().decode(errors="replace")[-300:] or "it gave no answer"
         finally:
             deadline.cancel()
-    if fault:
+    if problem:
         raise SandboxError(
-            f"A job failed in the sandbox: {code(fault, 300)}.",
+            f"A job failed in the sandbox: {code(problem, 300)}.",
             f"Build {code(sandbox.image)} again from this release, and check that the engine can start a container.",
         )

@@ -116,7 +116,7 @@ def check_tree_size(tree: CommitTree) -> None:
     size = sum(tree.size(path) for path in tree.paths if path not in tree.links)
     if size > MAX_TREE_BYTES:
         raise InputError(
-            f"The repository holds {size:,} bytes; a command can be run on at most {MAX_TREE_BYTES:,}.",
+            f"The repository contains {size:,} bytes; a command can be run on at most {MAX_TREE_BYTES:,}.",
             "Remove `test_command` and `benchmarks`, and run them in your own CI.",
         )
 

@@ -1,1 +1,1 @@
-"""The GEPA search and the moves that it makes."""
+"""The GEPA search and its kinds of edit."""

@@ -1,4 +1,4 @@
-"""Asking the reflection model to fill in a form that holds an edit."""
+"""Asking the reflection model to fill in a form that contains an edit."""
 
 from collections.abc import Mapping
 from typing import TypeVar

@@ -20,30 +20,30 @@ from budwood.models.calls import Ask, Halt, OutOfBudget
 from budwood.search.examples import not_given_away
 from budwood.search.hunks import hunks_of
 from budwood.search.proposer import Proposer
-from budwood.search.sampling import Course
+from budwood.search.sampling import Sample
 from budwood.search.scoreboard import Attempted, Scoreboard
-from budwood.search.selection import Race, prune
+from budwood.search.selection import Selection, prune
 from budwood.search.terms import EXAMPLE_MOVES, SearchResult, Stop, Terms, Unscored
 
-_STALE_STEPS = 8
-_SPARE_TRIES = 2
+_STEPS_WITH_NO_GAIN = 8
+_SPARE_ATTEMPTS = 2
 """An edit that is dropped unrun costs little, so a few of those do not count as proposals."""
-_STALE_CONTROL_STEPS = 100
-"""Blind edits seldom help, so a control that gave up as soon would be too easy to beat."""
+_CONTROL_STEPS_WITH_NO_GAIN = 100
+"""Random edits seldom help, so a control that gave up as soon would be too easy to beat."""
 
 Packed = dict[str, str]
 """A candidate as GEPA holds it. Its components are fixed and an edit may add a file, so all files are one."""
 
 
 def search(job: Terms, ask: Ask) -> SearchResult:
-    """Give the best text found, also when a budget ends the search. Any other fault is raised."""
+    """Give the best text found, also when a budget ends the search. Any other error is raised."""
     state = _Search(job, ask)
     try:
-        state.course.lay_out()
+        state.sample.lay_out()
         gepa.api.optimize(
             seed_candidate=_packed(state.start),
-            trainset=state.course.train,
-            valset=state.course.val + state.course.reported,
+            trainset=state.sample.train,
+            valset=state.sample.val + state.sample.reported,
             adapter=state,
             custom_candidate_proposer=state.propose,
             sampling_strategy=state,
@@ -74,22 +74,22 @@ class _Search:
         for case in job.train:
             if case.key in job.known:
                 self._scores.remember(job.baseline, case, job.known[case.key])
-        self.course = Course(job, self.start, self._scores)
+        self.sample = Sample(job, self.start, self._scores)
         self._proposer = Proposer(job, self.start, self._scores.ask)
-        self._race = Race(self.start, self._scores, self.course, job.guards, self._proposer.adds_examples)
+        self._selection = Selection(self.start, self._scores, self.sample, job.guards, self._proposer.adds_examples)
         self._revising = job.mandate != "none"
         self._failures: list[Attempted] = []
         self._steps_since_best = 0
         self.stopped_by: Stop = "stale"
 
     def result(self) -> SearchResult:
-        proposer, course = self._proposer, self.course
+        proposer, sample = self._proposer, self.sample
         if self._revising and self._job.start is None:  # What a person asked for is made, and then measured.
-            self._race.settle_for([child for _, child in proposer.lineage])
-        best, pairs = self._race.best, self._race.pairs()
+            self._selection.settle_for([child for _, child in proposer.lineage])
+        best, pairs = self._selection.best, self._selection.pairs()
         final = best
         if not self._job.control and not EXAMPLE_MOVES.intersection(proposer.moves[best.hash]):
-            cases = [*course.reported, *course.val, *course.train]
+            cases = [*sample.reported, *sample.val, *sample.train]
             final = prune(self.start, best, cases, proposer.corrections, self._scores, proposer.is_allowed)
         pruned = len(hunks_of(self.start, best)) - len(hunks_of(self.start, final))
         before, after = map(fmean, zip(*pairs, strict=True)) if pairs else (None, None)
@@ -114,17 +114,17 @@ class _Search:
         parent = self._unpacked(state.program_candidates[index])
         self._steps_since_best += 1
         self._require_budget(parent, [])
-        self._failures = self.course.minibatch(parent)
+        self._failures = self.sample.minibatch(parent)
         if not (self._failures or self._owes_revision(parent)):
             return []
         self._require_budget(parent, [case for case, _ in self._failures])
-        cases = [case for case, _ in self._failures] or self.course.val[:1]
+        cases = [case for case, _ in self._failures] or self.sample.val[:1]
         return [ProposalTask(index, _packed(parent), list(range(len(cases))), cases)]
 
     def evaluate(
         self, batch: list[Case], candidate: Packed, capture_traces: bool = False
     ) -> EvaluationBatch[Outcome | None, Outcome | None]:
-        """Run nothing, since the race decides what is worth running. A gap reads as zero, which only steers GEPA."""
+        """Run nothing: early stopping decides what to run. A missing score reads as zero, which only steers GEPA."""
         outcomes = self._scores.known(self._unpacked(candidate), batch)
         return EvaluationBatch(outcomes, [(outcome and outcome.score) or 0 for outcome in outcomes], outcomes)
 
@@ -135,46 +135,46 @@ class _Search:
         return {}
 
     def propose(self, candidate: Packed, reflective_dataset: object, components_to_update: list[str]) -> Packed:
-        parent, course = self._unpacked(candidate), self.course
+        parent, sample = self._unpacked(candidate), self.sample
         try:
             must_reflect = self._owes_revision(parent)
-            child = self._proposer.propose(parent, self._failures, must_reflect, course.train, course.passes(parent))
+            child = self._proposer.propose(parent, self._failures, must_reflect, sample.train, sample.passes(parent))
         except Exception as error:
             raise Halt from error
         return _packed(child) if child else {}
 
     def should_accept(self, proposal: Any, state: Any) -> bool:
-        """Let a child be a parent if it finishes the race. Examples must win it, or they would only ride along."""
+        """Let a child be a parent unless it is stopped early. Examples must win, or they would only ride along."""
         parent = self._unpacked(state.program_candidates[proposal.parent_program_ids[0]])
         child = self._unpacked(proposal.candidate)
         follows_review = self._revising and not self._owes_revision(child)
         try:
-            finished = self._mends(parent, child) and self._race.run(child, follows_review)
+            finished = self._fixes(parent, child) and self._selection.run(child, follows_review)
         except OutOfBudget:
-            if self._race.best is self.start:  # Part of a race is too little to unseat a text that ran all of it.
-                self._race.judge(child, follows_review)
+            if self._selection.best is self.start:  # Some of the cases cannot unseat a text that ran them all.
+                self._selection.judge(child, follows_review)
             raise
-        if self._race.best is child:
+        if self._selection.best is child:
             self._steps_since_best = 0
             self._proposer.credit(child)
         else:
             self._proposer.discourage(parent, child)
-        return self._race.best is child or (finished and not self._proposer.adds_examples(child))
+        return self._selection.best is child or (finished and not self._proposer.adds_examples(child))
 
     def should_stop(self, gepa_state: object) -> bool:
-        best, course = self._race.best, self.course
-        if not self._race.pairs():
+        best, sample = self._selection.best, self.sample
+        if not self._selection.pairs():
             self.stopped_by = "unscored"
         elif not self._owes_revision(best) and self._job.mandate == "only that edit":
             self.stopped_by = "proposals"
-        elif not self._owes_revision(best) and not course.mendable(
-            best, not_given_away(best, course.val) + course.reported
+        elif not self._owes_revision(best) and not sample.fixable(
+            best, not_given_away(best, sample.val) + sample.reported
         ):
             self.stopped_by = "perfect"
         elif self._job.proposals and self._has_used_its_proposals(self._job.proposals):
             self.stopped_by = "proposals"
         else:
-            return self._steps_since_best >= (_STALE_CONTROL_STEPS if self._job.control else _STALE_STEPS)
+            return self._steps_since_best >= (_CONTROL_STEPS_WITH_NO_GAIN if self._job.control else _STEPS_WITH_NO_GAIN)
         return True
 
     def _unscored(self) -> Unscored | None:
@@ -188,25 +188,27 @@ class _Search:
         return max(filter(None, groups), key=lambda group: group.missed / group.of, default=None)
 
     def _has_used_its_proposals(self, most: int) -> bool:
-        return len(self._proposer.lineage) >= most or self._proposer.tries.total() >= most + _SPARE_TRIES
+        return len(self._proposer.lineage) >= most or self._proposer.attempts.total() >= most + _SPARE_ATTEMPTS
 
     def _unpacked(self, candidate: Packed) -> Version:
         return self.start.with_files(json.loads(candidate["files"]))
 
     def _require_budget(self, parent: Version, cases: list[Case]) -> None:
         """Stop when another candidate could not finish."""
-        if not self._scores.can_afford(cases + self.course.val):
+        if not self._scores.can_afford(cases + self.sample.val):
             raise OutOfBudget("rollouts")
-        if self._race.best is not self.start and self._scores.rollouts_in_tokens(parent) < len(cases + self.course.val):
+        if self._selection.best is not self.start and self._scores.rollouts_in_tokens(parent) < len(
+            cases + self.sample.val
+        ):
             raise OutOfBudget("tokens")
 
-    def _mends(self, parent: Version, child: Version) -> bool:
-        """An edit must help on the failures that it was made for. Examples hold those answers, so they skip this."""
+    def _fixes(self, parent: Version, child: Version) -> bool:
+        """An edit must help on the failures that it was made for. Examples contain those answers, so they skip this."""
         if self._proposer.adds_examples(child):
             return True
         cases = [case for case, _ in self._failures]
-        others = [case for case in self._race.line_up(child) if case not in cases]
-        self._scores.outcomes(child, (cases + others)[: self.course.width])
+        others = [case for case in self._selection.line_up(child) if case not in cases]
+        self._scores.outcomes(child, (cases + others)[: self.sample.width])
         return self._scores.gain(parent, child, cases) > 0 or self._owes_revision(parent)
 
     def _describe(self, parent: Version, child: Version) -> Candidate:
@@ -224,7 +226,7 @@ class _Search:
             cases=len(pairs),
             before=before,
             after=after,
-            is_best=child.hash == self._race.best.hash,
+            is_best=child.hash == self._selection.best.hash,
         )
 
     def _owes_revision(self, version: Version) -> bool:

@@ -1,4 +1,4 @@
-"""The moves that need no reflection: showing training cases with their answers."""
+"""The edit strategies that need no reflection: showing training cases with their answers."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -84,7 +84,7 @@ def with_examples(parent: Version, examples: Iterable[Example], room: int) -> Ve
 
 
 def not_given_away(version: Version, cases: Iterable[Case]) -> list[Case]:
-    """Leave out the cases whose answers the text holds as worked examples."""
+    """Leave out the cases whose answers the text contains as worked examples."""
     text = _flat(version.text)
 
     def is_held(case: Case) -> bool:

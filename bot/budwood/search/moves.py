@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from budwood.artifacts.model import Version
 from budwood.base.registry import part_of
+from budwood.cases.goal import Goal
 from budwood.cases.model import Case
-from budwood.cases.target import Target
 from budwood.gates.text import SizeLimits
 from budwood.models.calls import Ask
 from budwood.search.scoreboard import Attempted
@@ -27,7 +27,7 @@ class Position:
     """Every training case, those that have had no turn first."""
     guidance: str
     field: Sequence[str]
-    """The parts of a prompt that tell of traces."""
+    """The parts of a prompt that describe traces."""
     tried: Sequence[str]
     """Earlier edits of this parent, each with what became of it."""
     must_reflect: bool
@@ -37,7 +37,7 @@ class Position:
     ask: Ask
     concurrency: int
     passes: Sequence[Attempted] = ()
-    target: Target | None = None
+    target: Goal | None = None
     setting: str = ""
     """What the agent could and could not do while it ran the cases."""
     explain: Callable[[str], None] = lambda reason: None
@@ -50,7 +50,7 @@ class Moves(ABC):
 
     @abstractmethod
     def offer(self, at: Position) -> Offered:
-        """Offer at least one move. Making it may raise `Dropped`."""
+        """Offer at least one edit strategy. Using it may raise `Dropped`."""
 
     @abstractmethod
     def reworded(self, at: Position, change: Callable[[str], str]) -> Version:
@@ -62,7 +62,7 @@ class Moves(ABC):
         """Choose the training cases that minibatches are drawn from. `failures` runs some, which costs rollouts."""
         return train
 
-    def can_mend(self, version: Version, failure: Attempted) -> bool:
+    def can_fix(self, version: Version, failure: Attempted) -> bool:
         return True
 
 

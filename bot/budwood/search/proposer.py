@@ -1,4 +1,4 @@
-"""Choosing a move, making it, and letting through only what could be proposed."""
+"""Choosing an edit strategy, using it, and letting through only what could be proposed."""
 
 import random
 import re
@@ -48,9 +48,9 @@ class Proposer:
         self._job, self._start, self._ask = job, start, ask
         self._rules, self._editor = rules_of(start.kind), moves_of(start.kind)
         self.moves: dict[str, tuple[Move, ...]] = {start.hash: ()}
-        """For the start and each candidate, by hash, the moves that led to it."""
+        """For the start and each candidate, by hash, the edit strategies that led to it."""
         self.reasons: dict[str, str] = {start.hash: ""}
-        """Likewise, why the model made those moves."""
+        """Likewise, why the model made those edits."""
         self.idle: Counter[str] = Counter()
         """Likewise, how many parts the review took out on the way."""
         self.corrections: set[Hunk] = set()
@@ -59,7 +59,7 @@ class Proposer:
         self.dropped: Counter[Drop] = Counter()
         self.refused: Version | None = None
         """The last edit that failed a gate."""
-        self.tries: Counter[Move] = Counter()
+        self.attempts: Counter[Move] = Counter()
         self._dice = random.Random(job.seed)
         self._wins: Counter[Move] = Counter()
         self._unhelpful: defaultdict[str, list[str]] = defaultdict(list)
@@ -72,7 +72,7 @@ class Proposer:
         train: Sequence[Case] = (),
         passes: Sequence[Attempted] = (),
     ) -> Version | None:
-        """Make the move with the best record among those that suit the failures."""
+        """Use the edit strategy with the best record among those that suit the failures."""
         job, reasons = self._job, [self.reasons[parent.hash]]
         cases = [case for case, _ in (*failures, *passes)] or job.train[:1]
         position = Position(
@@ -88,18 +88,18 @@ class Proposer:
             tried=self._unhelpful[parent.hash][-_DIFFS_SHOWN:],
             must_reflect=must_reflect,
             is_new=lambda version: version.hash not in self.moves,
-            turn=self.tries.total(),
+            turn=self.attempts.total(),
             limits=job.limits,
             ask=self._ask,
             concurrency=job.harness.concurrency,
             explain=reasons.append,
         )
-        blind: Offered = {"random": lambda: self._editor.reworded(position, lambda text: mutated(text, self._dice))}
-        offered = blind if job.control else self._editor.offer(position)
+        at_random: Offered = {"random": lambda: self._editor.reworded(position, lambda text: mutated(text, self._dice))}
+        offered = at_random if job.control else self._editor.offer(position)
         if self.dropped["held no right answer"]:
             offered.pop("answers", None)
         move = max(offered, key=self._promise)
-        self.tries[move] += 1
+        self.attempts[move] += 1
         child = parent
         try:
             child = offered[move]()
@@ -137,7 +137,7 @@ class Proposer:
             self._unhelpful[parent.hash].append(f"This edit did not help.\n{unified_diff(parent, child)}")
 
     def _promise(self, move: Move) -> float:
-        return (self._wins[move] + 1) / (self.tries[move] + 2)
+        return (self._wins[move] + 1) / (self.attempts[move] + 2)
 
     def _reviewed(self, position: Position, child: Version) -> Version:
         found = review(position, self._start, child)
@@ -164,8 +164,8 @@ class Proposer:
         # The model is shown secrets masked, and must not write the mask over one.
         if any(text.count(MASK) > self._start.files.get(path, "").count(MASK) for path, text in child.files.items()):
             raise Dropped("did not apply", f"It writes {MASK}, which only stands for a secret.")
-        if fault := self._rules.check_edit(baseline, child.files):
-            raise Dropped("did not apply", fault)
+        if problem := self._rules.check_edit(baseline, child.files):
+            raise Dropped("did not apply", problem)
         if found_in(child.files.values(), self._job.unquotable):
             raise Dropped("quoted a trace", "Say it in words of your own.")
         for finding in self._rules.check(baseline, child, self._job.limits):

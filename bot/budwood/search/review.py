@@ -14,7 +14,7 @@ from budwood.models.structured import Unfilled, YesNo, fill, without_empty
 from budwood.search.hunks import Hunk, as_diff, hunks_of, with_hunks
 from budwood.search.moves import Position
 from budwood.search.patch import Dropped
-from budwood.search.reflection import told_target
+from budwood.search.reflection import told_goal
 
 _QUOTATION_WORDS = 8
 _INSTRUCTIONS = """\
@@ -47,9 +47,9 @@ class _Review(Value):
 @dataclass(frozen=True)
 class Reviewed:
     version: Version
-    """The edit without its idle parts."""
+    """The edit without the parts that do nothing."""
     corrections: frozenset[Hunk] = frozenset()
-    """The parts that keep the text from contradicting itself. They earn their place though no score moves."""
+    """The parts that keep the text from contradicting itself. They are needed though no score moves."""
     idle: int = 0
 
 
@@ -61,7 +61,7 @@ def review(at: Position, start: Version, child: Version) -> Reviewed:
     parts = [f"Part {n}, in {path}:\n{fenced(diff, 'diff', len(diff))}" for n, (path, diff) in enumerate(diffs, 1)]
     inputs = {
         "person_s_request": at.guidance,
-        "wanted_behavior": told_target(at),
+        "wanted_behavior": told_goal(at),
         "agent_s_setting": at.setting,
         "failed_checks": "\n".join(outcome.feedback for _, outcome in at.failures),
         "edit": "\n\n".join(parts),

@@ -1,4 +1,4 @@
-"""Which cases a search runs: those that choose among candidates, and those that show what to mend."""
+"""Which cases a search runs: those that choose among candidates, and those that show what to fix."""
 
 import random
 from collections import defaultdict
@@ -16,7 +16,7 @@ _REPORTED = {"issue": 0, "trace": 1}
 """The origins of cases that went wrong for a person, in the order in which they are attended to."""
 
 
-class Course:
+class Sample:
     def __init__(self, job: Terms, start: Version, scores: Scoreboard) -> None:
         self._job, self._start, self._scores, self._moves = job, start, scores, moves_of(start.kind)
         self._shuffler = random.Random(job.seed)
@@ -24,7 +24,7 @@ class Course:
         self.train = sorted(shuffled, key=lambda case: _REPORTED.get(case.origin, 2))
         self.val: list[Case] = []
         self.reported: list[Case] = []
-        """The cases from an issue or a trace that the start fails. Every minibatch holds them."""
+        """The cases from an issue or a trace that the start fails. Every minibatch contains them."""
         self.width = self._at_once(job.rollouts)
         """How many cases are worth starting together."""
         self._shown: defaultdict[str, list[Case]] = defaultdict(list)
@@ -46,17 +46,17 @@ class Course:
         self.val = choosers[: max(LEAST_VALIDATION_CASES, rollouts // 5)]
         self.val += [case for case in job.guards[: len(self.val)] if case not in self.val]
         is_scored = bool(self._scores.paired(start, start, self.val))
-        self.train = self._moves.focus(start, self.train, lambda cases: self.mendable(start, cases), rollouts)
+        self.train = self._moves.focus(start, self.train, lambda cases: self.fixable(start, cases), rollouts)
         suspects = [case for case in self.train if case.origin in _REPORTED]
         failures = self._scores.failures(start, suspects[: max(MINIBATCH_CASES, rollouts // 10)])
         self.reported = [case for case, _ in failures[: MINIBATCH_CASES - 1]]
-        if is_scored and not self.mendable(start, self.val + self.reported):
+        if is_scored and not self.fixable(start, self.val + self.reported):
             # A few validation cases may all pass by luck. No edit could then win, so training failures join them.
-            self.val += [case for case, _ in self.mendable(start, self.train[: max(MINIBATCH_CASES, rollouts // 5)])]
+            self.val += [case for case, _ in self.fixable(start, self.train[: max(MINIBATCH_CASES, rollouts // 5)])]
 
-    def mendable(self, version: Version, cases: Sequence[Case]) -> list[Attempted]:
+    def fixable(self, version: Version, cases: Sequence[Case]) -> list[Attempted]:
         """A counter case that the start fails too is none of the request's business."""
-        failures = [each for each in self._scores.failures(version, cases) if self._moves.can_mend(version, each)]
+        failures = [each for each in self._scores.failures(version, cases) if self._moves.can_fix(version, each)]
         counters = [case for case, _ in failures if case.purpose == "counter"]
         unrelated = [case for case in counters if self._scores.gain(self._start, version, [case]) >= 0]
         return [each for each in failures if each.case not in unrelated]
@@ -66,13 +66,13 @@ class Course:
         if self._job.mandate == "only that edit":
             return []
         if self._job.target:
-            return self.mendable(parent, self.train)
+            return self.fixable(parent, self.train)
         shown = self._shown[parent.hash]
         others = [case for case in not_given_away(parent, self.train) if case not in self.reported]
-        reported = self.mendable(parent, self.reported)
+        reported = self.fixable(parent, self.reported)
         room = MINIBATCH_CASES - len(self.reported)
         while True:
-            known = self.mendable(parent, self._scores.already_run(parent, others))
+            known = self.fixable(parent, self._scores.already_run(parent, others))
             fresh = [failure for failure in known if failure.case not in shown]
             more = self._scores.not_run(parent, others)[: self.width - len(self.reported)]
             if fresh or not more or (not self._scores.can_afford(more + self.val) and (known or reported)):

@@ -78,7 +78,7 @@ class Scoreboard:
         return [Attempted(case, outcome) for case, outcome in pairs if outcome and outcome.score == 1]
 
     def paired(self, before: Version, after: Version, cases: Sequence[Case]) -> list[tuple[float, float]]:
-        """Give both scores of each case that was scored on both sides."""
+        """Give both scores of each case that was scored on both versions."""
         pairs = zip(self.outcomes(before, cases), self.outcomes(after, cases), strict=True)
         return [(old.score, new.score) for old, new in pairs if old.score is not None and new.score is not None]
 

@@ -11,57 +11,57 @@ from budwood.cases.model import Case
 from budwood.models.calls import OutOfBudget
 from budwood.search.examples import not_given_away
 from budwood.search.hunks import Hunk, hunks_of, with_hunks
-from budwood.search.sampling import Course
+from budwood.search.sampling import Sample
 from budwood.search.scoreboard import Scoreboard
 
-_HEAT_CASES = 8
+_BATCH_CASES = 8
 _LEAST_SCORED_SHARE = 0.8
 _MOST_PRUNING_CASES = 8
 
 
-class Race:
+class Selection:
     def __init__(
         self,
         start: Version,
         scores: Scoreboard,
-        course: Course,
+        sample: Sample,
         guards: Sequence[Case],
         adds_examples: Callable[[Version], bool],
     ) -> None:
-        self._start, self._scores, self._course, self._guards = start, scores, course, guards
+        self._start, self._scores, self._sample, self._guards = start, scores, sample, guards
         self._adds_examples = adds_examples
         self.best = start
         self._rank = (False, 0.0, 0.0)
 
     def pairs(self) -> list[tuple[float, float]]:
         """Give the start's score and the best's on each validation case that both have run."""
-        cases = self._scores.already_run(self._start, not_given_away(self.best, self._course.val))
+        cases = self._scores.already_run(self._start, not_given_away(self.best, self._sample.val))
         return self._scores.paired(self._start, self.best, self._scores.already_run(self.best, cases))
 
     def line_up(self, child: Version) -> list[Case]:
-        """Order the cases that a child has yet to run, so that half of each heat are ones that the best fails."""
+        """Order the cases that a child has yet to run, so that half of each batch are ones that the best fails."""
         groups = (self._scores.not_run(child, group) for group in self._groups(child))
         return [case for case in chain.from_iterable(zip_longest(*groups)) if case]
 
     def run(self, child: Version, follows_review: bool) -> bool:
         """Tell whether the child finished. One that does more of what a person asked for is not dropped early."""
-        asked_for = (follows_review, self._scores.gain(self._start, child, self._course.reported))
+        asked_for = (follows_review, self._scores.gain(self._start, child, self._sample.reported))
         if asked_for < self._rank[:2]:
             return False
         while waiting := self.line_up(child):
             if asked_for == self._rank[:2] and self._is_beaten(child):
                 return False
-            self._scores.outcomes(child, waiting[: max(_HEAT_CASES, self._course.width)])
+            self._scores.outcomes(child, waiting[: max(_BATCH_CASES, self._sample.width)])
         self.judge(child, follows_review)
         return True
 
     def judge(self, child: Version, follows_review: bool) -> None:
         """Rank by review followed, reported failures fixed, validation and then size. None may be worse."""
-        scores, start, reported = self._scores, self._start, self._course.reported
-        fair = not_given_away(child, self._course.val)
+        scores, start, reported = self._scores, self._start, self._sample.reported
+        fair = not_given_away(child, self._sample.val)
         ran, guards = scores.already_run(child, fair), [case for case in fair if case in self._guards]
         is_cut_short = len(ran) < len(fair)
-        if scores.not_run(child, guards + reported) or (is_cut_short and len(ran) < _HEAT_CASES):
+        if scores.not_run(child, guards + reported) or (is_cut_short and len(ran) < _BATCH_CASES):
             return
         scored, gain = len(scores.paired(start, child, ran)), scores.gain(start, child, ran)
         if not scored or scored < _LEAST_SCORED_SHARE * len(scores.paired(start, start, ran)):
@@ -75,8 +75,8 @@ class Race:
             self.best, self._rank = child, rank
 
     def settle_for(self, candidates: Sequence[Version]) -> None:
-        """When none has won, take the one that did best, unless it did worse on a case that a revert guards."""
-        scores, start, val = self._scores, self._start, self._course.val
+        """When none has won, take the one that did best, unless it did worse on a case that a reverted edit broke."""
+        scores, start, val = self._scores, self._start, self._sample.val
         guards = [case for case in val if case in self._guards]
         ran = [each for each in candidates if not scores.not_run(each, val) and scores.paired(start, each, val)]
         safe = [each for each in ran if scores.gain(start, each, guards) >= 0]
@@ -85,12 +85,12 @@ class Race:
 
     def _groups(self, child: Version) -> tuple[list[Case], list[Case]]:
         """Split the cases that count for a child into those that the best fails, and the rest."""
-        fair = not_given_away(child, self._course.val)
+        fair = not_given_away(child, self._sample.val)
         failed = [case for case, _ in self._scores.failures(self.best, self._scores.already_run(self.best, fair))]
         return failed, [case for case in fair if case not in failed]
 
     def _lead(self, child: Version) -> float:
-        """Estimate the lead over the best on all the cases. A heat oversamples failures, so each group is weighed."""
+        """Estimate the lead over the best on all the cases. A batch oversamples failures, so each group is weighed."""
         lead = 0.0
         for group in self._groups(child):
             both = self._scores.already_run(child, self._scores.already_run(self.best, group))
@@ -99,7 +99,7 @@ class Race:
         return round(lead, 9)
 
     def _differences(self, child: Version) -> list[float]:
-        ran = self._scores.already_run(child, not_given_away(child, self._course.val))
+        ran = self._scores.already_run(child, not_given_away(child, self._sample.val))
         return [
             new - old for old, new in self._scores.paired(self.best, child, self._scores.already_run(self.best, ran))
         ]
@@ -111,7 +111,7 @@ class Race:
 
     def _is_beaten(self, child: Version) -> bool:
         """Other examples are free to make. A good patch may not come again, so it stays while it wins more cases."""
-        if len(self._scores.already_run(child, self._course.val)) < _HEAT_CASES:
+        if len(self._scores.already_run(child, self._sample.val)) < _BATCH_CASES:
             return False
         if not self._adds_examples(child) and round(sum(self._differences(child)), 9) > 0:
             return False

@@ -13,8 +13,8 @@ from budwood.artifacts.model import Version
 from budwood.base.characters import BOM, INVISIBLE
 from budwood.base.markdown import code, listed
 from budwood.base.values import Value
+from budwood.cases.goal import Goal
 from budwood.cases.model import Case
-from budwood.cases.target import Target
 from budwood.gates.text import SizeLimits
 from budwood.harnesses.outcome import Outcome
 from budwood.harnesses.rollouts import Harness
@@ -79,7 +79,7 @@ class SearchResult(Value):
     halted: dict[Limit, NonNegativeInt] = {}
     """How many candidates' code the sandbox stopped, by the limit that it ran into."""
     moves: tuple[Move, ...] = ()
-    """The moves that led to the best, in order."""
+    """The edit strategies that led to the best, in order."""
     reason: str = ""
     """Why the best should help, in the words of the model that wrote it. It is untrusted."""
     pruned: NonNegativeInt = 0
@@ -104,7 +104,7 @@ class Terms(Value):
     guidance: str = ""
     """Untrusted text from an issue or a review, with its secrets masked."""
     mandate: Mandate = "none"
-    target: Target | None = None
+    target: Goal | None = None
     """With one, the training cases are its target and counter cases, and every candidate runs them all."""
     known: dict[str, Outcome] = {}
     """What the baseline has already done in this run, by the case's key."""
@@ -113,12 +113,12 @@ class Terms(Value):
     sessions: str = ""
     """An untrusted account of what went wrong in the field."""
     unquotable: tuple[str, ...] = ()
-    """The marks of traces that no edit may hold."""
+    """The marks of traces that no edit may contain."""
     rollouts: PositiveInt
     tokens: PositiveInt = sys.maxsize
     """The host enforces this. The search is told so that it can plan."""
     control: bool = False
-    """Make blind edits, to show what selection alone would find."""
+    """Make random edits, to show what selection alone would find."""
     seed: int = 0
     limits: SizeLimits = SizeLimits()
     banned: tuple[str, ...] = ()

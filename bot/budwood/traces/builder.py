@@ -74,7 +74,7 @@ class Builder:
             self.steps.append(Turn("assistant", clip(text, TURN_CHARACTERS), at, "", self.mark))
 
     def skill(self, name: str, at: float | None, text: str = "") -> None:
-        """Add a load. Where a call and a message both tell of it, the one that has the text completes the other."""
+        """Add a load. Where a call and a message both mention it, the one that has the text completes the other."""
         name, use = short_name(name), self._skill
         if use is None or use.name != name or (use.lines and "\n" in text):
             use = self._skill = SkillUse(name, at, mark=self.mark)

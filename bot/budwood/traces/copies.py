@@ -1,4 +1,4 @@
-"""Counting once what several files hold: a session that was saved as it grew, and history that a fork copied."""
+"""Counting once what several files contain: a session that was saved as it grew, and history that a fork copied."""
 
 import re
 import sqlite3

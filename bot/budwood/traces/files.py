@@ -98,7 +98,7 @@ class TraceFile:
                 self.format = found.NAME
                 yield from found.read(chain(opening, records), self.skipped)
                 return
-        cause = "" if opening else ": it holds no valid JSON object" if self.skipped.count else ": it is empty"
+        cause = "" if opening else ": it contains no valid JSON object" if self.skipped.count else ": it is empty"
         raise UnknownFormatError(f"This is not a trace in a known format{cause}.")
 
     def _read_database(self, source: Path | bytes) -> Iterator[Session]:

@@ -112,7 +112,7 @@ def _message(fields: dict[str, Any]) -> str:
 
 
 def _reason(message: str) -> str:
-    """Pick the line that says why: the last of a traceback, else the first that names a fault, else the first."""
+    """Pick the line that says why: the last of a traceback, else the first that names an error, else the first."""
     lines = [line.strip() for line in _MARKUP.sub("", clip(message, 20_000)).splitlines()]
     said = [line for line in lines if line and not _FRAMING.match(line)]
     if "Traceback (most recent" in message:

@@ -56,7 +56,7 @@ class Reading:
 
     def _longest(self) -> Iterator[Session]:
         """Sessions wait in a spool until their last copy has been seen. Bytes that were uploaded stay off the disk."""
-        # A database holds a session once, so the first need not wait.
+        # A database contains a session once, so the first need not wait.
         first = next((each for each in self._files if each[0].name.lower().endswith(_DATABASES)), None)
         copies = Copies()
         is_local = all(isinstance(file.source, Path) for file, _ in self._files)
@@ -80,7 +80,7 @@ class Reading:
 
 
 def read_paths(paths: Iterable[Path], limits: Limits = LOCAL) -> Reading:
-    """Read files and folders. In a folder, links are not followed and files that are not traces are passed over."""
+    """Read files and folders. In a folder, links are not followed and files that are not traces are skipped."""
     named: list[TraceFile] = []
     found: list[TraceFile] = []
     unopened: list[str] = []

@@ -45,10 +45,10 @@ def parse_record(data: bytes) -> Any:
             raise UnreadableError(
                 f"A record is nested more than {NESTING} levels deep.", hint="Remove that record."
             ) from None
-        mended = _HALF_PAIR.sub(lambda found: found[1] or rb"\ufffd", data)
-        if mended == data:
+        fixed = _HALF_PAIR.sub(lambda found: found[1] or rb"\ufffd", data)
+        if fixed == data:
             raise
-    return parse_record(mended)
+    return parse_record(fixed)
 
 
 def decoded(value: Any) -> Any:

@@ -22,7 +22,7 @@ _ROLES = """
     name node phone public root runner secret shared test ubuntu user username users vscode work you
 """
 ROLES = frozenset(_ROLES.split())
-# Places that hold a password with no label. A skill under review may show an example there, so these are for traces.
+# Places that contain a password with no label. A skill under review may show an example there, so these are for traces.
 PASSWORDS = [
     re.compile(rule)
     for rule in (

@@ -67,7 +67,7 @@ class Call:
 class SkillUse:
     """A skill's text reached the agent.
 
-    Where the trace holds that text, `lines` has a checksum of each line, and `version` is from its front matter.
+    Where the trace contains that text, `lines` has a checksum of each line, and `version` is from its front matter.
     """
 
     name: str
@@ -83,7 +83,7 @@ Step = Turn | Call | SkillUse
 
 @dataclass(slots=True)
 class Session:
-    """One conversation. `id` stays the same as it grows, and holds no text from the trace.
+    """One conversation. `id` stays the same as it grows, and contains no text from the trace.
 
     A `delegated` session is a sub-agent's: its user turns were written by another agent. A `forked` one says that it
     began as a copy of another. `copied` is the length of the history that was left out because another session has it.

@@ -1,4 +1,4 @@
-"""Text and times out of the loosely typed values that traces hold."""
+"""Text and times out of the loosely typed values that traces contain."""
 
 import re
 from datetime import UTC, datetime

@@ -13,7 +13,7 @@ from budwood.base.errors import InputError
 from budwood.base.markdown import count, plain
 from budwood.catalog.catalog import Catalog
 from budwood.catalog.survey import Survey, take_survey
-from budwood.gates.gain import JudgeTrial
+from budwood.gates.gain import JudgeTest
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.judge import check_judge
 from budwood.repository.reader import Reader
@@ -56,7 +56,7 @@ def _files(repo: Path) -> FolderTree:
     return FolderTree(repo)
 
 
-def _try_judge(repo: Path) -> JudgeTrial:
+def _try_judge(repo: Path) -> JudgeTest:
     with open_environment(repo) as environment, RunContext(environment, "HEAD") as run_context:
         return check_judge(
             run_context, [case for entry in run_context.catalog.entries for case in entry.cases], thorough=True

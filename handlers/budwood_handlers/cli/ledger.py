@@ -10,7 +10,7 @@ import typer
 from budwood.base.errors import InputError
 from budwood.catalog.catalog import Catalog
 from budwood.ledger.record import Run
-from budwood.pipeline.decay import recheck_all
+from budwood.pipeline.drift import recheck_all
 from budwood.pipeline.proposals import state_of
 from budwood.pipeline.recheck import merge_of, recheck, revert_branch, revert_commit
 from budwood.reports.history import full_report, history_rows, history_table

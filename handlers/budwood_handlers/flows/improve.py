@@ -10,7 +10,7 @@ from budwood.analysis.lessons import Lessons
 from budwood.base.errors import BudgetError, BudwoodError, InputError
 from budwood.base.markdown import code, paragraphs
 from budwood.features.dojo.cycle import Cycle
-from budwood.features.dojo.gaps import gap_of
+from budwood.features.dojo.missing_skills import missing_skill_of
 from budwood.features.dojo.study import Study
 from budwood.features.learn.capture import Lesson
 from budwood.features.learn.request import LearnRequest, Material
@@ -81,7 +81,7 @@ class GitHubHost:
     def capture(self, cycle: Cycle, study: Study, lesson: Lesson) -> None:
         """It reports on the issue about the missing skill. If someone has closed that, no skill is wanted."""
         context, tracker = self._context, self.tracker(study)
-        issue = tracker.numbers.get(gap_of(study, lesson))
+        issue = tracker.numbers.get(missing_skill_of(study, lesson))
         if issue is None or issue in tracker.open_issues:
             thread = issue or self._thread
             task = Capture(repo=context.repo, thread=thread, lesson=lesson.key, is_asked_for=cycle.is_asked_for)

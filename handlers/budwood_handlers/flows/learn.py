@@ -5,7 +5,7 @@ import re
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, paragraphs
 from budwood.catalog.catalog import Catalog
-from budwood.features.dojo.gaps import gap_of
+from budwood.features.dojo.missing_skills import missing_skill_of
 from budwood.features.learn.capture import Lesson, lessons_in
 from budwood.features.learn.reading import SourceReader
 from budwood.features.learn.request import (
@@ -13,7 +13,7 @@ from budwood.features.learn.request import (
     Material,
 )
 from budwood.features.learn.run import learn
-from budwood.features.writes.shelf import find_skill
+from budwood.features.writes.archive import find_skill
 from budwood.models.journal import pin
 from budwood.repository.listing import Listing, resolve
 from budwood.traces.session import Session
@@ -123,7 +123,7 @@ class _Reader(SourceReader):
             return None
         _require_may_quote(context)
         lessons = lessons_in(study.active, context.settings.dojo.min_sessions, None)
-        if lesson := next((each for each in lessons if gap_of(study, each) == gap), None):
+        if lesson := next((each for each in lessons if missing_skill_of(study, each) == gap), None):
             return lesson
         raise InputError(
             "No verified run in the traces shows how this is done.",

@@ -49,7 +49,7 @@ class Recheck(Task):
             context.jobs.enqueue(Revert(repo=self.repo, thread=self.thread, recheck=run.id), run.id)
             return
         doubt = f"{_DOUBTS[self.cause]} {_NO_GROUNDS}" if self.cause in _DOUBTS else ""
-        later = _next_try(is_owed(read_ledger(context), proposal)) if run.verdict == "errored" else ""
+        later = _next_attempt(is_owed(read_ledger(context), proposal)) if run.verdict == "errored" else ""
         ending = paragraphs(doubt, later)
         context.github.comment(self.thread, RECHECK_COMMENT, paragraphs(recheck_report(run, ending), ending))
 
@@ -61,7 +61,7 @@ class Recheck(Task):
             recheck_report(earlier[-1]) if earlier else "",
             f"**Kept, but not rechecked{' again' if earlier else ''}: the change could not be measured.** {error}",
             _DOUBTS.get(self.cause, ""),
-            _next_try(proposal is not None and is_owed(ledger, proposal)),
+            _next_attempt(proposal is not None and is_owed(ledger, proposal)),
         )
         context.github.comment(self.thread, RECHECK_COMMENT, text)
 
@@ -79,6 +79,6 @@ def _rechecks(ledger: Ledger, proposal: Run) -> list[Run]:
     return [run for run in ledger.runs if run.about == proposal.id]
 
 
-def _next_try(is_coming: bool) -> str:
+def _next_attempt(is_coming: bool) -> str:
     then = "The recheck is tried again within a day." if is_coming else "To try again, run `budwood recheck RUN`."
     return f"Nothing was reverted. {then}"

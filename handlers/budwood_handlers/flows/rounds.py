@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from budwood.ledger.store import Ledger
-from budwood.pipeline.decay import recheck_all
+from budwood.pipeline.drift import recheck_all
 from budwood.pipeline.proposals import state_of
-from budwood.reports.recheck import decay_headlines, weekly_report
+from budwood.reports.recheck import drift_headlines, weekly_report
 from budwood_handlers.flows.checks import queue_review
 from budwood_handlers.flows.closing import Settle
 from budwood_handlers.flows.ours import LANDING_PREFIX, default_tip, has_ledger, our_open_pulls, read_ledger, write_on
@@ -94,7 +94,7 @@ class FindDecay(Task):
         if run.verdict == "regressed":
             # Whoever closed the issue has accepted the decay that it names.
             known = find_issue(context.github, _ISSUE)
-            if not (known and known.state == "closed" and all(line in known.body for line in decay_headlines(run))):
+            if not (known and known.state == "closed" and all(line in known.body for line in drift_headlines(run))):
                 raise_issue(context.github, _ISSUE, "A merged gain has drifted", weekly_report(run))
         elif run.results and run.verdict != "errored":
             settle_issue(context.github, _ISSUE, weekly_report(run))

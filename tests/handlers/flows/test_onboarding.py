@@ -81,7 +81,7 @@ def test_install_onboarding_evolve_merge_and_dashboard(world):
 
     proposal.comment("/evolve revert")
     world.finish_jobs()
-    assert f"#{repo.pulls[-1].number} took back the edit to `shout`" in part(dashboard, "Reverts")
+    assert f"#{repo.pulls[-1].number} reverted the edit to `shout`" in part(dashboard, "Reverts")
     assert "| 0% on 12 held-out cases | 0% → 100% → 100% → 0% |" in part(dashboard, "Scores")
 
     # A score is not claimed for a text that nobody has measured.

@@ -156,4 +156,4 @@ def test_decay_keeps_one_issue_up_to_date_and_reverts_nothing(world):
     decay.reopen()
     learnable(world.model)
     world.run_periodic(days_on(21))
-    assert decay.state == "closed" and decay.body.startswith("**No decay")
+    assert decay.state == "closed" and decay.body.startswith("**No drift")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from budwood.artifacts.skill import body_start, parse_skill
 from budwood.base.errors import InputError
 from budwood.catalog.catalog import Catalog
-from budwood.catalog.neighbours import neighbours
+from budwood.catalog.related import neighbours
 from support.folders import MemoryTree, catalog, notes, said, skill
 
 CASES = {"evals": [{"prompt": "Go", "assertions": ["Is right"]}]}

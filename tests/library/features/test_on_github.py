@@ -140,7 +140,7 @@ def test_the_weekly_round_proposes_an_archiving_once_and_lists_dead_references(w
         [pull] = repo.pulls
         assert pull.title == "Archive `shout`" and "last active on 2020-01-01" in world.said(pull)[0]
         ask(world, pull, "/skills reject")
-        assert "0 stale skills" in ask(world, repo.issues[0], "/skills curate")
+        assert "0 unused skills" in ask(world, repo.issues[0], "/skills curate")
 
     assert "`MEMORY.md` names `old.sh`" in repo.issues[0].body and len(repo.pulls) == 1
 

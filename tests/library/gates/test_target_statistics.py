@@ -29,7 +29,7 @@ def test_a_fix_that_breaks_half_the_counter_cases_is_seldom_improved(setting):
 
 
 def test_the_simulation_s_short_cut_passes_over_no_gain():
-    trials = [(Setting(target_cases=12), FIX, seed) for seed in range(30)]
+    trials = [(Setting(goal_cases=12), FIX, seed) for seed in range(30)]
 
     said = [verdict(*trial) == "improved" for trial in trials]
 

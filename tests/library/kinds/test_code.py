@@ -169,7 +169,7 @@ def test_a_suite_that_pytest_runs_gets_a_test_in_its_own_style(model, timers, ch
 @pytest.mark.parametrize(
     ("settings", "arguments", "said"),
     [
-        ({}, [], "starts from a fault"),
+        ({}, [], "starts from a bug report"),
         ({"test_command": None}, [REPORT], "no `test_command` is set"),
         ({"test_command": "exit 3"}, [REPORT], "exited 3 before any change"),
         ({"image": "example.com/theirs"}, [REPORT], "BUDWOOD_ALLOWED_IMAGES"),

@@ -29,7 +29,7 @@ def test_a_better_description_is_the_only_thing_that_changes(model, make_repo, j
     assert "holdout" not in json.dumps(jobs.of("search"))
     report = repo.run("show", result["run"]).out
     assert "| `weather` | 12 | 0% | 100% | no tool 12 |  |" in report and "| no tool | 4 | 100% | 100% |" in report
-    assert "by native tool calling" in report and "0 among 3 neighbours" in report
+    assert "by native tool calling" in report and "0 among 3 other tools" in report
 
 
 @pytest.mark.parametrize(

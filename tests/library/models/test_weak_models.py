@@ -45,7 +45,7 @@ def test_an_edit_that_overflows_is_a_regression_and_a_neighbour_that_never_fits_
     ran = compare(repo, {"skills/shout/references/manual.md": MANUAL})
 
     assert ran.status == 1 and "0 before and 6 after scored zero" in ran.out and "did not fit the model" in ran.out
-    assert "The neighbour `echo`: the two do not fit the model together." in ran.out
+    assert "The related skill `echo`: the two do not fit the model together." in ran.out
 
 
 @pytest.mark.parametrize(

@@ -70,8 +70,8 @@ def test_a_change_that_breaks_a_neighbour_is_a_regression(model, make_repo):
 
     ran = compare(neighbourly(make_repo), {SKILL: REWORDED})
 
-    assert ran.status == 1 and "Adjacent regressions: 1 among 1 neighbour measured." in ran.out
-    assert "`echo`: 100% to 0% on 24 cases" in ran.out and "Neighbours that have no usable cases: `idle`" in ran.out
+    assert ran.status == 1 and "Adjacent regressions: 1 among 1 related skill measured." in ran.out
+    assert "`echo`: 100% to 0% on 24 cases" in ran.out and "Related skills that have no usable cases: `idle`" in ran.out
     assert not any("far" in request.user for request in model.requests)
 
 

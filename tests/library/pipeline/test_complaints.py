@@ -258,7 +258,7 @@ def test_with_a_judge_that_fails_its_trial_the_request_is_not_made_a_target(mode
 
     _, result, run = complain(files(own=30, assertions=[{"type": "contains", "value": "Hello"}]))
 
-    assert result["target"] is None and "judge failed its trial" in " ".join(run.growth.notes)
+    assert result["target"] is None and "judge failed its test" in " ".join(run.growth.notes)
 
 
 def test_the_weekly_check_tests_the_target_by_itself(model, complain):
@@ -269,7 +269,7 @@ def test_the_weekly_check_tests_the_target_by_itself(model, complain):
 
     ran = repo.run("recheck")
 
-    assert ran.status == 1 and "100% and 0% on 19 target cases" in ran.out and "100% and 100% on 18 nearby" in ran.out
+    assert ran.status == 1 and "100% and 0% on 19 goal cases" in ran.out and "100% and 100% on 18 nearby" in ran.out
 
 
 @pytest.mark.parametrize(

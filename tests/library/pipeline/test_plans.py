@@ -141,7 +141,7 @@ def test_a_dry_comparison_names_what_it_would_measure_and_spends_nothing(repo, m
 
     assert (model.requests, repo.branches) == ([], ["main"])
     assert "Nothing was changed or spent" in said and f"${plan['usd']:.2f}" in said
-    assert "`shout`, on 6 cases, with the neighbours `echo`" in said
+    assert "`shout`, on 6 cases, with the related skills `echo`" in said
     [planned] = plan["artifacts"]
     assert (planned["artifact"]["name"], planned["cases"], planned["neighbours"]) == ("shout", 6, ["echo"])
     assert (plan["rollouts"], plan["repeats"], plan["gave_up"]) == (2 * 2 * (6 + 6) + 6, 2, [])
@@ -199,4 +199,4 @@ def test_a_proposal_does_not_merge_itself_if_a_guard_was_given_up(make_repo, mod
 
     assert (ran.json["verdict"], recorded(repo, ran).gave_up) == ("improved", gave_up)
     assert (RULE in repo.read(PATH)) == ran.json["merged"] == (not gave_up)
-    assert ("The budget left some neighbours unmeasured" in ran.err) == bool(gave_up)
+    assert ("The budget left some related skills unmeasured" in ran.err) == bool(gave_up)

@@ -101,7 +101,7 @@ def test_a_run_says_so_when_the_model_cannot_write_cases(model, make_repo):
     ran = repo.run("evolve", "shout")
 
     assert ran.status == 2
-    assert "wrote none that could be used. That is fewer than the 10 wanted. Drafts dropped:" in ran.out
+    assert "wrote none that could be used. That is fewer than the 10 wanted. Cases dropped:" in ran.out
 
 
 def test_writing_counts_against_the_tokens_of_the_search_and_leaves_it_enough_for_an_edit(model, make_repo):
@@ -158,7 +158,7 @@ def test_a_case_that_a_person_deleted_after_merging_does_not_come_back(model, ma
 
 
 def test_a_worn_held_out_set_is_replaced(model, make_repo, monkeypatch):
-    monkeypatch.setattr("budwood.pipeline.written_cases.WORN_AT_LOOKS", 1)
+    monkeypatch.setattr("budwood.pipeline.written_cases.OVERUSED_AT_ATTEMPTS", 1)
     script(model)
     repo = make_repo(skill_files(evals=cases(2, 0, 8)), "min_cases: 10\nrepeats: 1")
     repo.run("evolve", "shout")
@@ -166,7 +166,7 @@ def test_a_worn_held_out_set_is_replaced(model, make_repo, monkeypatch):
     new = repo.run("cases", "shout", "--json").json
 
     assert (new["added"], new["held_out"], new["retired"]) == (8, 8, 8)
-    assert "The 8 old held-out cases had gone worn" in new["notes"][-1]
+    assert "The 8 old held-out cases were overused" in new["notes"][-1]
 
 
 @pytest.mark.parametrize(

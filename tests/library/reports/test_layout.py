@@ -182,7 +182,7 @@ def test_where_the_old_text_passes_the_report_says_that_no_gain_can_be_shown():
 
     text = shown(report(run))
 
-    assert text.startswith("Unproven: the old release-notes does not show the fault on these cases.")
+    assert text.startswith("Unproven: the old release-notes does not show the problem on these cases.")
     assert "no gain can be shown. The edit is still proposed" in text and "old text passed the reported request" in text
     assert "is not fixed" not in text and pull_body(run).endswith("For #41.")
 

@@ -140,7 +140,7 @@ def test_a_reference_that_cannot_be_read_is_named_by_check_and_by_the_run(make_r
     repo.commit({SHOUT: FOLLOWS + "Be kind.\n"})
 
     for command in (("check",), ("compare", "HEAD~1", "HEAD"), ("evolve", "shout", "--dry-run")):
-        assert f"Runs go without `references/style.md`: {why}" in repo.run(*command).out
+        assert f"Runs leave out `references/style.md`: {why}" in repo.run(*command).out
 
 
 def test_check_sees_the_pointer_that_a_commit_has_for_a_file_that_is_whole_on_disk(make_repo):

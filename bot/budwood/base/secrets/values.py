@@ -76,5 +76,5 @@ def is_random(value: str) -> bool:
 
 
 def _is_jumble(value: str) -> bool:
-    """A random key may hold no digit, but it changes case far more often than a name does."""
+    """A random key may contain no digit, but it changes case far more often than a name does."""
     return len(value) >= 16 and " " not in value and len(re.findall("[a-z][A-Z]", value)) * 5 >= len(value)

@@ -23,8 +23,8 @@ _BY_TOP_KEY = {
 }
 
 
-def dialect_of(document: Any) -> str | None:
-    """Name a document's dialect, or give None if it does not look like cases."""
+def case_format_of(document: Any) -> str | None:
+    """Name a document's case format, or give None if it does not look like cases."""
     if not isinstance(document, dict):
         return _by_rows(document) if isinstance(document, list) else None
     top = {str(key).lower(): value for key, value in document.items()}
@@ -34,7 +34,7 @@ def dialect_of(document: Any) -> str | None:
         return "promptfoo"
     if {"tasks", "skill"} <= top.keys() or {"tasks", "config", "metrics"} <= top.keys():
         return "waza"
-    return next((dialect for dialect, keys in _BY_TOP_KEY.items() if keys & top.keys()), None)
+    return next((case_format for case_format, keys in _BY_TOP_KEY.items() if keys & top.keys()), None)
 
 
 def _by_rows(rows: list[Any]) -> str | None:

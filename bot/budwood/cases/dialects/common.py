@@ -12,7 +12,7 @@ from budwood.cases.assertions import RUBRIC, compile_pattern
 from budwood.cases.source import Row, Source, several, text
 from budwood.repository.listing import resolve
 
-Dialect = Literal["promptfoo", "dotnet", "waza", "nvidia"]
+CaseFormat = Literal["promptfoo", "dotnet", "waza", "nvidia"]
 
 _OUR_TOOLS = {
     **dict.fromkeys(("bash", "powershell", "terminal"), "shell"),
@@ -31,9 +31,9 @@ def rubrics(sentences: Any) -> list[Row]:
     return [check(RUBRIC, text(sentence, "A rubric")) for sentence in several(sentences)]
 
 
-def unmeasured(dialect: Dialect, kind: Any, value: Any = None) -> Row:
+def unmeasured(case_format: CaseFormat, kind: Any, value: Any = None) -> Row:
     """Keep a check under a type that nothing runs, so that it is listed and never passed."""
-    return check(f"{dialect}:{kind}", value)
+    return check(f"{case_format}:{kind}", value)
 
 
 def unknown_keys(fields: Row, known: Collection[str], prefix: str = "") -> list[str]:
@@ -46,14 +46,18 @@ def tool(name: Any) -> str:
     return _OUR_TOOLS.get(text(name, "A tool's name").lower(), str(name))
 
 
-def pattern_check(dialect: Dialect, pattern: Any, *, negated: bool) -> Row:
+def pattern_check(case_format: CaseFormat, pattern: Any, *, negated: bool) -> Row:
     """Rewrite a JavaScript, .NET or Go pattern for Python. One that Python cannot read is unmeasured."""
     given = text(pattern, "A pattern") if pattern != " " else pattern
-    ours = f"(?i){_translated(given, ascii_only=False)}" if dialect == "dotnet" else _translated(given, ascii_only=True)
+    ours = (
+        f"(?i){_translated(given, ascii_only=False)}"
+        if case_format == "dotnet"
+        else _translated(given, ascii_only=True)
+    )
     try:
         compile_pattern(ours)
     except InputError:
-        return unmeasured(dialect, "regex", given)
+        return unmeasured(case_format, "regex", given)
     return check("not-regex" if negated else "regex", ours)
 
 

@@ -9,7 +9,7 @@ _MOST_LISTED = 100
 def upkeep_report(upkeep: Upkeep) -> str:
     merges = sum(bool(plan.into) for plan in upkeep.plans)
     counts = (
-        count(len(upkeep.plans) - merges, "stale skill"),
+        count(len(upkeep.plans) - merges, "unused skill"),
         count(merges, "duplicate"),
         count(len(upkeep.dead_references), "dead reference"),
     )

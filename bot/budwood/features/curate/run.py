@@ -1,4 +1,4 @@
-"""From a plan to a proposal. A skill is archived in the same commit that holds its replacement, or not at all."""
+"""From a plan to a proposal. A skill is archived in the same commit that contains its replacement, or not at all."""
 
 import re
 
@@ -12,7 +12,7 @@ from budwood.catalog.case_files import with_cases
 from budwood.catalog.entry import Entry
 from budwood.features.curate.survey import Plan
 from budwood.features.learn.layout import add_to_section
-from budwood.features.writes.shelf import archive
+from budwood.features.writes.archive import archive
 from budwood.ledger.record import Run
 from budwood.pipeline.authored import Candidate
 from budwood.pipeline.authoring import Author

@@ -1,4 +1,4 @@
-"""What a collection needs: stale skills archived, duplicates merged, and dead references mended. It takes no model."""
+"""What a collection needs: unused skills archived, duplicates merged, and dead references fixed. It takes no model."""
 
 import posixpath
 from collections.abc import Iterable, Iterator
@@ -64,7 +64,7 @@ def survey(repository: Repository, ledger: Ledger, base: str, sessions: Iterable
         ):
             changed = repository.last_changed(base, [entry.folder])
             if changed and changed < since:
-                reason = _why_stale(active, changed, recent if is_watched else 0, since)
+                reason = _why_unused(active, changed, recent if is_watched else 0, since)
                 plans.append(Plan(archive=entry.artifact.path, reason=reason))
     plans += _merges(catalog, [e for e in free if e.artifact.path not in {plan.archive for plan in plans}], usage)
     notes = (
@@ -105,7 +105,7 @@ def _is_needed(catalog: Catalog, entry: Entry, but: Entry | None = None) -> bool
     )
 
 
-def _why_stale(active: float, changed: datetime, sessions: int, since: datetime) -> str:
+def _why_unused(active: float, changed: datetime, sessions: int, since: datetime) -> str:
     seen = f"None of {count(sessions, 'session')} since {since:%Y-%m-%d} loaded it. " if sessions else ""
     used = (
         f"It was last active on {datetime.fromtimestamp(active, UTC):%Y-%m-%d}"

@@ -19,7 +19,7 @@ from budwood.kinds.tool.listing import tools_in
 from budwood.traces.session import Call, Session, Turn
 
 _EXCEPTION = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b")
-_CALLERS_FAULTS = {*SETUP_CAUSES, "wrong_arguments", "wrong_path"}
+_CALLERS_ERRORS = {*SETUP_CAUSES, "wrong_arguments", "wrong_path"}
 _LEAST_MESSAGE_CHARACTERS = 8
 _LEAST_SHARED_TERMS = 2
 _SECTION_CHARACTERS = 20_000
@@ -75,10 +75,10 @@ class Blame:
         return self._tools.get(step.tool) or self._tools.get(_bare(step.tool)) if isinstance(step, Call) else None
 
     def _crashed(self, trouble: Trouble) -> Entry | None:
-        """An error that the code raises on purpose is a check at work, and no fault."""
+        """An error that the code raises on purpose is a check at work, and not a bug."""
         call = trouble.step
         assert isinstance(call, Call)
-        if trouble.cause in _CALLERS_FAULTS or not _EXCEPTION.search(call.result):
+        if trouble.cause in _CALLERS_ERRORS or not _EXCEPTION.search(call.result):
             return None
         suspects = [
             file
@@ -86,8 +86,8 @@ class Blame:
             if _bare(call.tool) in file.names
             or (f"/{posixpath.basename(file.entry.artifact.path)}" in call.arguments and "Traceback" in call.result)
         ]
-        is_a_fault = len(suspects) == 1 and not any(message in call.error for message in suspects[0].refusals)
-        return suspects[0].entry if is_a_fault else None
+        is_a_bug = len(suspects) == 1 and not any(message in call.error for message in suspects[0].refusals)
+        return suspects[0].entry if is_a_bug else None
 
     def _section(self, trouble: Trouble) -> Entry | None:
         """Give the section whose words a correction shares most, if one stands out."""

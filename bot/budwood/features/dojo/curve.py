@@ -23,7 +23,7 @@ class Change(Value):
 
 
 class Point(Value):
-    """`uses` counts each skill once a session, unless it met only setup faults. `calls` had an outcome."""
+    """`uses` counts each skill once a session, unless it met only setup problems. `calls` had an outcome."""
 
     start: date
     sessions: int = 0

@@ -1,4 +1,4 @@
-"""The learning curve, drawn for a comment or a terminal. It holds no text from a trace."""
+"""The learning curve, drawn for a comment or a terminal. It contains no text from a trace."""
 
 from budwood.base.markdown import cell, code, count, paragraphs
 from budwood.base.numbers import percent

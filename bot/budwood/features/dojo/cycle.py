@@ -12,7 +12,7 @@ from budwood.analysis.findings import Refinement, Weakness
 from budwood.analysis.lessons import Lessons
 from budwood.base.errors import BudgetError, BudwoodError, InputError, ProviderError, SandboxError
 from budwood.config.settings import Settings
-from budwood.features.dojo.gaps import untried_lessons
+from budwood.features.dojo.missing_skills import untried_lessons
 from budwood.features.dojo.refine import refine
 from budwood.features.dojo.study import Choice, Study
 from budwood.features.learn.capture import Lesson

@@ -89,9 +89,7 @@ def review_report(review: ModelReview, quote: bool) -> str:
 
 def nothing_to_fix(skill: str) -> str:
     which = f"{code(skill)} has not gone" if skill else "No skill that budwood may change has gone"
-    return (
-        f"{which} wrong in two sessions or more, leaving out setup problems and sessions from before its last change."
-    )
+    return f"{which} wrong in two sessions or more, leaving out setup problems and sessions before its last change."
 
 
 def progress_report(study: Study, quote: bool, issues: Mapping[str, int], notes: Sequence[str] = ()) -> str:
@@ -142,7 +140,7 @@ def _observed(observed: Observed) -> str:
 
 
 def standing_lines(study: Study, settings: Settings, channels: Sequence[str]) -> list[str]:
-    """Give the lines of a status that hold on GitHub and in a terminal alike."""
+    """Give the lines of a status that are true on GitHub and in a terminal alike."""
     protected = protections(study.catalog, settings)
     names = (
         f"{e.artifact.name} ({protected[e.artifact.path].kind})"

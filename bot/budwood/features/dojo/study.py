@@ -99,7 +99,7 @@ class Study:
 
     @cached_property
     def observed(self) -> list[Observed]:
-        """Newest first. Only the rules find corrections here, since a model may have read just one side."""
+        """Newest first. Only the rules find corrections here, since a model may have read only one period."""
         visits, found = list(visits_in(self.sessions, self.changes)) if self.changes else [], []
         for name, events in self.changes.items():
             times = [-math.inf, *(event.time.timestamp() for event in events), math.inf]

@@ -1,1 +1,1 @@
-"""Where skills come from: sources, what traces teach, and the drafting that runs in the sandbox."""
+"""Where skills come from: sources, what is learned from traces, and the drafting that runs in the sandbox."""

@@ -1,4 +1,4 @@
-"""What traces teach: a procedure that recurs, the way out of a dead end, or a user's correction.
+"""What can be learned from traces: a procedure that recurs, the way out of a dead end, or a user's correction.
 
 A lesson comes only from a run that was verified, and only if its success can be written as a case.
 """
@@ -41,7 +41,7 @@ class Lesson(Value):
     phrases: tuple[str, ...]
     """What a right answer to the request names."""
     skill: str = ""
-    """The one that was in force."""
+    """The one that was active."""
     memory: Target | None = None
     """Set for a small fact, which needs no skill."""
 

@@ -17,7 +17,7 @@ _CONFIRMS = re.compile(
     r"|works (?:now|great|for me)|perfect|confirmed|looks (?:good|right)|lgtm)(?: now| perfectly| great| fine)?"
     r"(?:[,.!\n]| thanks|$)"
 )
-_TAKES_IT_BACK = re.compile(r"\?|\b(?:but|except|not|n't|however|broke\w*|fail\w*|wrong)\b|n't\b")
+_RETRACTS = re.compile(r"\?|\b(?:but|except|not|n't|however|broke\w*|fail\w*|wrong)\b|n't\b")
 
 
 @dataclass
@@ -55,7 +55,7 @@ class Episode:
 
     @property
     def dead_ends(self) -> list[tuple[Action, Action]]:
-        """Each failure with the like action that then worked. A fault of the machine is no dead end."""
+        """Each failure with the like action that then worked. A setup problem is no dead end."""
         steps, found = self.steps, []
         for failed, following in pairwise(self.actions):
             if failed.call.status != "failed" or failed.is_check or cause_of(failed.call.error)[0] in SETUP_CAUSES:
@@ -88,7 +88,7 @@ def episodes_in(session: Session) -> Iterator[Episode]:
 def confirms(text: str) -> bool:
     """Thanks alone is only politeness."""
     text = text.lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").strip()
-    return bool(_CONFIRMS.match(text)) and not _TAKES_IT_BACK.search(text[:200])
+    return bool(_CONFIRMS.match(text)) and not _RETRACTS.search(text[:200])
 
 
 def _note(episode: Episode, step: Turn | Call | SkillUse) -> None:

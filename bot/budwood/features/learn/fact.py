@@ -11,7 +11,7 @@ from budwood.features.learn.drafting import (
     StateFactJob,
 )
 from budwood.features.learn.layout import sentence
-from budwood.features.learn.learner import Learner, Try
+from budwood.features.learn.learner import Attempt, Learner
 from budwood.features.writes.memory import apply_to_memory
 from budwood.features.writes.operations import MemoryOperation
 from budwood.gates.authoring import check_grounding
@@ -23,9 +23,9 @@ from budwood.repository.draft import Draft
 
 class FactLearner(Learner):
     def propose(self) -> Candidate | None:
-        return self.in_two_tries(self._fact).candidate
+        return self.in_two_attempts(self._fact).candidate
 
-    def _fact(self, refusal: Refusal | None) -> Try:
+    def _fact(self, refusal: Refusal | None) -> Attempt:
         context, lesson = self.context, self.lesson
         assert lesson and lesson.memory
         target = lesson.memory
@@ -34,7 +34,7 @@ class FactLearner(Learner):
         self.require_no_proposal(file.path)
         if any(all(phrase.casefold() in text.casefold() for phrase in lesson.phrases) for text in file.memory.texts):
             self.notes.append("An entry already names all that this would.")
-            return Try()
+            return Attempt()
         entries = tuple(map(mask_secrets, file.memory.texts))
         job = StateFactJob(account=lesson.account, phrases=lesson.phrases, entries=entries, refusal=refusal)
         drafted = context.perform(job, Drafted, "stating the fact")
@@ -50,4 +50,4 @@ class FactLearner(Learner):
         self.growth = Growth(reported=lesson.case.key)
         head = self.commit(draft, f"Add an entry to {posixpath.basename(file.path)}")
         candidate = Candidate(head, self.intent, [lesson.case], lesson.case.key)
-        return Try(fact, candidate, self.faults_of(candidate))
+        return Attempt(fact, candidate, self.problems_of(candidate))

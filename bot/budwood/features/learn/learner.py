@@ -1,4 +1,4 @@
-"""What learning a skill and learning a fact share: redacted sources, and a second try at a refused draft."""
+"""What learning a skill and learning a fact share: redacted sources, and a second attempt at a refused draft."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -27,12 +27,12 @@ _TRIGGERS = {
 
 
 @dataclass
-class Try:
-    """One try at the change. It has no candidate if it changes nothing, or could not be made into files."""
+class Attempt:
+    """One attempt at the change. It has no candidate if it changes nothing, or could not be made into files."""
 
     said: str = ""
     candidate: Candidate | None = None
-    faults: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
 
 
 class Learner(Author):
@@ -55,20 +55,20 @@ class Learner(Author):
 
     def require_can_start(self) -> None:
         if not self.sources:
-            raise InputError("There is nothing to learn from: the sources hold no text.")
+            raise InputError("There is nothing to learn from: the sources contain no text.")
 
-    def in_two_tries(self, attempt_with: Callable[[Refusal | None], Try]) -> Try:
+    def in_two_attempts(self, attempt_with: Callable[[Refusal | None], Attempt]) -> Attempt:
         """If a draft is refused, the model hears why and writes one more."""
         attempt = attempt_with(None)
-        if attempt.faults:
-            reasons = " ".join(attempt.faults)
+        if attempt.problems:
+            reasons = " ".join(attempt.problems)
             self.notes.append(f"The model's first draft was refused, and it had one more try. {reasons}")
             attempt = attempt_with(Refusal(draft=attempt.said, reasons=reasons))
-        if attempt.faults and attempt.candidate is None:
-            raise ProviderError(f"The model gave nothing usable. {' '.join(attempt.faults)}")
+        if attempt.problems and attempt.candidate is None:
+            raise ProviderError(f"The model gave nothing usable. {' '.join(attempt.problems)}")
         return attempt
 
-    def faults_of(self, candidate: Candidate) -> list[str]:
+    def problems_of(self, candidate: Candidate) -> list[str]:
         result = screen(self.context, candidate)
         self.edit = result.edit
         return [finding.reason for finding in result.findings if finding.outcome == "fail"]

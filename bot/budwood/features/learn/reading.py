@@ -106,7 +106,7 @@ class SourceReader(ABC):
         lessons = lessons_in(itertools.chain(*self._traces), self._least_sessions, None, self._logins)
         if not lessons:
             raise InputError(
-                "These traces teach nothing: they have no verified run whose success can be written as a case.",
+                "Nothing can be learned from these traces: they have no verified run whose success can be a case.",
                 "A run is verified by a check that passes or by the user's confirmation, "
                 "never by the agent's own word.",
             )

@@ -26,10 +26,10 @@ from budwood.features.learn.drafting import (
 )
 from budwood.features.learn.editing import UnusableError, edited_files, new_files
 from budwood.features.learn.house import House, house_of
-from budwood.features.learn.learner import Learner, Try
+from budwood.features.learn.learner import Attempt, Learner
 from budwood.features.learn.request import LearnRequest
 from budwood.features.learn.sources import excerpt
-from budwood.features.writes.shelf import find_skill
+from budwood.features.writes.archive import find_skill
 from budwood.gates.authoring import SKILL_NAME, check_grounding, check_triggers
 from budwood.gates.hermes import is_hermes
 from budwood.gates.text import SizeLimits
@@ -57,7 +57,7 @@ class SkillLearner(Learner):
 
     def propose(self) -> Candidate | None:
         self.covering = self._named()
-        attempt = self.in_two_tries(self._skill)
+        attempt = self.in_two_attempts(self._skill)
         if (total := sum(len(source.text) for source in self.sources)) > self.rooms[0]:
             self.notes.append(f"The model read about {self.rooms[0]:,} of the sources' {count(total, 'character')}.")
         if self.covering:
@@ -66,7 +66,7 @@ class SkillLearner(Learner):
         return self._with_cases(attempt.candidate) if attempt.candidate else None
 
     def _named(self) -> Entry | None:
-        """Give the skill that the request names, or that was in force when the lesson was learned."""
+        """Give the skill that the request names, or that was active when the lesson was learned."""
         catalog = self.context.catalog
         name = self.update or (
             self.lesson.skill if self.lesson and catalog.matching(f"skill:{self.lesson.skill}") else ""
@@ -83,7 +83,7 @@ class SkillLearner(Learner):
         self.require_no_proposal(entry.artifact.path)
         return entry
 
-    def _skill(self, refusal: Refusal | None) -> Try:
+    def _skill(self, refusal: Refusal | None) -> Attempt:
         if self.covering:
             return self._patch(self.covering, refusal)
         catalog, root = self.context.catalog, usual_root(self.context.catalog)
@@ -106,10 +106,10 @@ class SkillLearner(Learner):
             return self._patch(self.covering, None)
         return self._add(written, root)
 
-    def _add(self, written: NewSkill, root: str) -> Try:
+    def _add(self, written: NewSkill, root: str) -> Attempt:
         said, name = written.model_dump_json(), _name_in(written)
         if not written.skill_md.strip():
-            return Try(said, faults=["It wrote no skill, and named none that exists."])
+            return Attempt(said, problems=["It wrote no skill, and named none that exists."])
         # A name that is not valid never reaches a path. The standards gate refuses it.
         name = name if SKILL_NAME.fullmatch(name) else "unnamed"
         path = posixpath.join(root, name, "SKILL.md")
@@ -118,11 +118,11 @@ class SkillLearner(Learner):
         try:
             files = new_files(path, written.skill_md, written.references)
         except UnusableError as error:
-            return Try(said, faults=[str(error)])
+            return Attempt(said, problems=[str(error)])
         house = self._house(self.rooms[0])
         return self._place(said, Version(main=path, files={path: ""}), files, f"{house.listing}\n{house.samples}")
 
-    def _patch(self, entry: Entry, refusal: Refusal | None) -> Try:
+    def _patch(self, entry: Entry, refusal: Refusal | None) -> Attempt:
         version = entry.usable_version()
 
         def job(room: int) -> DraftJob:
@@ -141,8 +141,8 @@ class SkillLearner(Learner):
         try:
             files = edited_files(version, written.edits)
         except UnusableError as error:
-            return Try(said, faults=[str(error)])
-        return self._place(said, version, files) if files else Try(said)
+            return Attempt(said, problems=[str(error)])
+        return self._place(said, version, files) if files else Attempt(said)
 
     def _house(self, room: int) -> House:
         subject = self.everything[: _SHOWN_CHARACTERS[-1]]
@@ -158,23 +158,23 @@ class SkillLearner(Learner):
             raise model_failure(drafted.failure, drafted.cause)
         return drafted
 
-    def _place(self, said: str, before: Version, files: dict[str, str], house: str = "") -> Try:
+    def _place(self, said: str, before: Version, files: dict[str, str], house: str = "") -> Attempt:
         """Commit a skill's files and gate them. What it took from the repository's own skills needs no other source."""
         context, draft = self.context, Draft(self.context.repository, self.context.base)
         if taken := [path for path in files if path in draft.paths and not before.files.get(path)]:
-            return Try(said, faults=[f"{listed(taken)} already holds something else."])
+            return Attempt(said, problems=[f"{listed(taken)} already holds something else."])
         for path, text in files.items():
             draft.put(path, text.encode(errors="replace"))
         known = "\n".join([self.everything, house, *HERMES_TOOLS])
         self.intend(provenance=(*self.provenance, check_grounding(before, before.with_files(files), known)))
         candidate = Candidate(self._commit_skill(draft), self.intent)
-        faults = self.faults_of(candidate)
-        if not faults and not self.covering and (entry := Catalog(draft).at(before.main)):
+        problems = self.problems_of(candidate)
+        if not problems and not self.covering and (entry := Catalog(draft).at(before.main)):
             # The journal keeps these replies, so they are not paid for again when the skill is examined.
             triggers = check_triggers(measure_triggers(context, entry, "")[0])
             if triggers.outcome == "fail":
-                faults = [f"The description draws another skill's requests: {triggers.reason}"]
-        return Try(said, candidate, faults)
+                problems = [f"The description draws another skill's requests: {triggers.reason}"]
+        return Attempt(said, candidate, problems)
 
     def _commit_skill(self, draft: Draft) -> str:
         return self.commit(draft, f"{'Patch' if self.covering else 'Add'} the skill {self.artifact.name}")
@@ -189,18 +189,18 @@ class SkillLearner(Learner):
         entry, past = Catalog(draft).at(artifact.path), Past(context.ledger, artifact)
         assert entry
         version = entry.usable_version()
-        taught = _what_changed(self.covering.usable_version(), version) if self.covering else version.text
+        from_traces = _what_changed(self.covering.usable_version(), version) if self.covering else version.text
         known = {case.key for case in entry.cases}
         own = [self.lesson.case] if self.lesson else []
-        new = [case for case in own + self.starter_cases(taught, [*entry.cases, *own]) if case.key not in known]
+        new = [case for case in own + self.starter_cases(from_traces, [*entry.cases, *own]) if case.key not in known]
         self.growth = Growth(cases=tuple(new), reported=own[0].key if own else "")
         if new:
             draft.put(*with_cases(context.catalog.tree, entry, new))
         elif not entry.cases:
             raise InputError("The model wrote no case that tells a right reply from a wrong one.", "Give more detail.")
         cases = past.split([*entry.cases, *new], quoted_in(self.everything, entry.cases))
-        look = past.looks(in_split(cases, "holdout")) + 1
-        return Candidate(self._commit_skill(draft), self.intent, cases, self.growth.reported, look)
+        attempt = past.measurements(in_split(cases, "holdout")) + 1
+        return Candidate(self._commit_skill(draft), self.intent, cases, self.growth.reported, attempt)
 
 
 def _name_in(written: NewSkill) -> str:

@@ -17,7 +17,7 @@ MAX_SOURCE_BYTES = 2_000_000
 _MOST_FILES = 200
 _MOST_BYTES_A_FILE = 200_000
 _PIECE = re.compile(r"(?s).{1,1500}(?:\n\n|\Z)|.{1,1500}\n|.{1,1500}")
-_PASSED_OVER = re.compile(r"(?:^|/)(?:\.|evals?/|node_modules/)|\.(?:pem|key|lock|svg|map)$|-lock\.\w+$", re.I)
+_SKIPPED = re.compile(r"(?:^|/)(?:\.|evals?/|node_modules/)|\.(?:pem|key|lock|svg|map)$|-lock\.\w+$", re.I)
 _HOME = re.compile(r"/(?:home|Users)/\[user\]")
 _MASKS = re.compile(r"\[(secret|user|name|email|card|account|id|address|phone)\](?!\()")
 _NO_MASK = "\ue000"
@@ -51,11 +51,11 @@ def read_file(tree: Tree, path: str) -> Source:
 
 
 def read_folder(tree: Tree, folder: str) -> list[Source]:
-    """Take its documents first. Links, hidden files, keys, cases and whatever is not text are passed over."""
+    """Take its documents first. Links, hidden files, keys, cases and whatever is not text are skipped."""
     paths = [
         path
         for path in Listing(tree.paths).under(folder)
-        if path not in tree.links and not _PASSED_OVER.search(inside(folder, path))
+        if path not in tree.links and not _SKIPPED.search(inside(folder, path))
     ]
     sources: list[Source] = []
     room = MAX_SOURCE_BYTES

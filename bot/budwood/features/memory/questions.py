@@ -1,4 +1,4 @@
-"""Questions that a memory's entries answer. They are the cases on which a dream is measured."""
+"""Questions that a memory's entries answer. They are the cases on which a consolidation is measured."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -54,12 +54,12 @@ class Questions(Value):
 
 
 class QuestionsJob(Job[Questions]):
-    """It sees an old entry as it was, and never how the dream reworded it."""
+    """It sees an old entry as it was, and never how the consolidation reworded it."""
 
     job_name = "write questions"
 
     kept: tuple[str, ...]
-    """Old entries whose facts the memory must still hold."""
+    """Old entries whose facts the memory must still contain."""
     new: tuple[str, ...]
     outdated: tuple[str, ...]
 

@@ -58,7 +58,7 @@ class Revision:
         return (earlier.old if earlier else entry.text) in self._newer[note]
 
     def make(self, changes: Sequence[Change], notes: Mapping[str, str]) -> None:
-        """Make room before using it. A change to identity is made, so that its gate rejects the whole dream."""
+        """Make room before using it. A change to identity is made, so that its gate rejects the whole consolidation."""
         numbered, sources = self.numbered(), "\n".join([*notes, *notes.values(), self.memory.text])
         outdated = {number for change in changes if change.kind == "superseded" for number in change.entries}
         for change in sorted(changes, key=lambda each: (_ORDER.index(each.kind), bool(each.text))):
@@ -101,7 +101,7 @@ class Revision:
         return None
 
     def _list_as_outdated(self, entry: Item, text: str, path: str) -> None:
-        """An entry that this same dream wrote is listed as what it was before the dream, if it was anything."""
+        """An entry that this same consolidation wrote is listed as what it was before, if it was anything."""
         old = entry.text
         if earlier := self._change_that_wrote(entry):
             self.changes.remove(earlier)
@@ -120,7 +120,7 @@ class Revision:
         elif is_sensitive(text) or re.match(_OPENS_A_BLOCK, text):
             return
         else:
-            # The pointer is what tells a later dream how old the entry is.
+            # The pointer is what tells a later consolidation how old the entry is.
             pointers = (pointer for entry in old for pointer in _POINTER.findall(entry.text))
             text = self.memory.normal(text + max(pointers, default=""))
             memory = self._replacing(old, text)

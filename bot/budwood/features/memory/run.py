@@ -43,7 +43,7 @@ _UNTOUCHED_QUESTIONS = 5
 _LEFT_OUT = {
     "unsupported": "that their note does not bear out",
     "sensitive": "that looked sensitive or were about identity",
-    "passing": "about a passing fault",
+    "passing": "about a temporary problem",
     "overruled": "that an entry written after their note contradicts",
     "full": "that did not fit the cap (`memory.{}_char_limit`)",
 }
@@ -64,7 +64,7 @@ def dream(
 
 
 def unread_notes(repository: Repository, runs: Sequence[Run], base: str, settings: Settings, path: str) -> list[Note]:
-    """Give the notes that are new or changed since the last dream among `runs` that came to an end, if one did."""
+    """Give the notes that are new or changed since the last consolidation among `runs` that ended, if one did."""
     tree = repository.tree(base)
     notes = _find_notes(tree, settings, path)
     dreams = (run for run in reversed(runs) if run.action == "dream" and run.results[0].artifact.path == path)

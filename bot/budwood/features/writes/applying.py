@@ -5,9 +5,9 @@ from datetime import datetime
 
 from budwood.base.markdown import plain
 from budwood.config.settings import read_settings
+from budwood.features.writes.archive import apply_shelving
 from budwood.features.writes.memory import apply_to_memory
 from budwood.features.writes.operations import MemoryOperation, Operation, Shelving, SkillOperation, subject_of
-from budwood.features.writes.shelf import apply_shelving
 from budwood.features.writes.skills import apply_to_skill
 from budwood.repository.draft import Draft
 from budwood.repository.git import Repository

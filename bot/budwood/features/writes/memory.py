@@ -51,9 +51,11 @@ def _located(memory: Memory, text: str, is_replay: bool) -> Item:
     holding = [entry for entry in memory.entries if text and (text in entry.text or text in entry.raw)]
     found = {(entry.section, entry.text): entry for entry in equal or holding}
     if not found:
-        raise InputError(f"No entry holds {code(text, 80)}.", "Read the memory again; it may have been edited.")
+        raise InputError(f"No entry contains {code(text, 80)}.", "Read the memory again; it may have been edited.")
     if len(found) > 1:
-        raise InputError(f"Several entries hold {code(text, 80)}: {listed(t for _, t in found)}.", "Quote more of one.")
+        raise InputError(
+            f"Several entries contain {code(text, 80)}: {listed(t for _, t in found)}.", "Quote more of one."
+        )
     entry = next(iter(found.values()))
     # A person who adds a paragraph with no `§` line has made it part of the entry above, unknown to the writer.
     # A replay is on the text that its writer saw, or near it, and that writer cannot be asked again.

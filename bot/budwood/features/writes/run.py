@@ -1,4 +1,4 @@
-"""A write's road: apply, gate, record, and then wait for a person or land. No model is involved."""
+"""A write's pipeline: apply, gate, record, and then wait for a person or commit. No model is involved."""
 
 import itertools
 from collections.abc import Sequence
@@ -82,7 +82,7 @@ def commit_now(repository: Repository, operations: Sequence[Operation]) -> Trial
 
 
 def try_on(repository: Repository, write: Write, tip: str, waiting: Sequence[Write] = ()) -> Trial:
-    """Gate a waiting write again, as it would land now. Its pending file goes in the same commit."""
+    """Gate a waiting write again, as it would be committed now. Its pending file goes in the same commit."""
     unnamed = Artifact(name=write.id, path=write.file or "")
     as_staged = structural_result(repository, write.base, write.head, unnamed)
     stuck = _record(write, write.base, write.head, as_staged)
@@ -106,7 +106,7 @@ def try_on(repository: Repository, write: Write, tip: str, waiting: Sequence[Wri
 
 
 def require_current(trial: Trial) -> str:
-    """Give the commit to land."""
+    """Give the commit to merge."""
     if trial.obstacle:
         raise InputError(f"Write {code(trial.write.id)} is out of date. {trial.obstacle}", "Nothing was changed.")
     assert trial.run.head

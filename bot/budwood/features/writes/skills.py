@@ -14,8 +14,8 @@ from budwood.catalog.catalog import Catalog
 from budwood.catalog.entry import Entry
 from budwood.catalog.places import usual_root
 from budwood.config.settings import Settings
+from budwood.features.writes.archive import archive, find_skill
 from budwood.features.writes.operations import Operation, SkillOperation, required
-from budwood.features.writes.shelf import archive, find_skill
 from budwood.kinds.python_source import parse
 from budwood.repository.documents import parse_json, parse_yaml
 from budwood.repository.draft import Draft
@@ -145,8 +145,8 @@ def patched(path: str, text: str, operation: SkillOperation) -> str:
         pieces += [text[done:start], re.sub(r"\r?\n", "\r\n", lines) if "\r\n" in text else lines]
         done = match.end()
     result = "".join([*pieces, text[done:]])
-    if (fault := _fault(path, result)) and not _fault(path, text):
-        raise InputError(f"With this patch, {code(path)} would not parse. {fault}", _QUOTE_EXACTLY)
+    if (problem := _fault(path, result)) and not _fault(path, text):
+        raise InputError(f"With this patch, {code(path)} would not parse. {problem}", _QUOTE_EXACTLY)
     return result
 
 

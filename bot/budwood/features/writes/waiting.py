@@ -51,7 +51,7 @@ class _Pending(Value):
 
 
 def staged_writes(repository: Repository, ledger: Ledger) -> list[Write]:
-    """Oldest first. A branch holds all of its write, so one that is pushed alone can be approved elsewhere."""
+    """Oldest first. A branch contains all of its write, so one that is pushed alone can be approved elsewhere."""
     found = []
     for branch, head in repository.branches(BRANCH_PREFIX).items():
         run = branch.removeprefix(BRANCH_PREFIX)

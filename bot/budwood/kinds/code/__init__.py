@@ -1,5 +1,5 @@
-"""Tool code: a Python file in which a reported fault is reproduced and fixed."""
+"""Tool code: a Python file in which a reported bug is reproduced and fixed."""
 
 from budwood.artifacts.traits import Traits
 
-TRAITS = Traits(noun="tool code", neighbour_noun="related file")
+TRAITS = Traits(noun="tool code", related_noun="related file")

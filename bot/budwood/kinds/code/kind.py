@@ -1,4 +1,4 @@
-"""A fault in code is shown by one test, and a fix by that test and the whole suite."""
+"""A bug in code is shown by one test, and a fix by that test and the whole suite."""
 
 import builtins
 import posixpath
@@ -20,7 +20,7 @@ from budwood.config.settings import PATHS, Settings
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding, finding_of
 from budwood.kinds.code.hiding import hide
-from budwood.kinds.code.reproducing import TRIES, repeated_inputs, reproduce
+from budwood.kinds.code.reproducing import ATTEMPTS, repeated_inputs, reproduce
 from budwood.kinds.code.searching import search_for_patch
 from budwood.kinds.code.trials import Reproductions
 from budwood.kinds.python_source import MAX_SOURCE_BYTES, parse
@@ -30,10 +30,10 @@ from budwood.models.budget import Reserve
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.kind import Keep, Kind, Subject
 from budwood.pipeline.measure import Runner
-from budwood.pipeline.neighbours import Neighbourhood, survey
+from budwood.pipeline.related import RelatedArtifacts, survey
 from budwood.pipeline.repository_checks import run_tests
 from budwood.pipeline.request import EvolveRequest
-from budwood.pipeline.trace_cases import Taught
+from budwood.pipeline.trace_cases import FromTraces
 from budwood.reports.wording import Wording
 from budwood.repository.tree import read_text, real_path
 from budwood.sandbox.testing import check_tree_size
@@ -63,14 +63,14 @@ class CodeKind(Kind):
 
     def most_rollouts(self, settings: Settings, budget: int) -> int:
         """Each is a request for a test or for a patch."""
-        return TRIES + min(budget, settings.code.attempts)
+        return ATTEMPTS + min(budget, settings.code.attempts)
 
     def require_can_start(self, context: RunContext, entry: Entry, request: EvolveRequest) -> None:
         name, command = code(entry.artifact.path), context.settings.test_command
         for skill in _skills_with(context.catalog, entry.artifact.path):
             require_unpinned(context.catalog, context.settings, skill)
         if not (request.report.strip() or request.guidance.strip() or request.lessons or request.onto):
-            raise InputError(f"A fix to {name} starts from a fault.", "Say what goes wrong, with `--report`.")
+            raise InputError(f"A fix to {name} starts from a bug report.", "Say what goes wrong, with `--report`.")
         if request.onto and request.onto.issue != request.issue:
             raise InputError(f"Another fix to {name} is open, as run {code(request.onto.id)}.", "Merge or close it.")
         try:
@@ -93,23 +93,25 @@ class CodeKind(Kind):
     def gather(self, context: RunContext, entry: Entry, past: Past, request: EvolveRequest, keep: Keep) -> None:
         """A revision keeps its proposal's test."""
         if request.onto and not request.report and not request.lessons:
-            keep(Taught(), Growth(cases=request.onto.cases, reported=request.onto.growth.reported))
+            keep(FromTraces(), Growth(cases=request.onto.cases, reported=request.onto.growth.reported))
             return
-        lessons, taught = request.lessons, Taught()
+        lessons, from_traces = request.lessons, FromTraces()
         if lessons:
-            taught = Taught(feedback=feedback(lessons.chosen[:3]), sessions=tuple(e.session for e in lessons.evidence))
+            from_traces = FromTraces(
+                feedback=feedback(lessons.chosen[:3]), sessions=tuple(e.session for e in lessons.evidence)
+            )
             # The name of one of Python's own errors gives nothing away, and a test or a patch may need it.
             said = (_BUILT_IN_ERROR.sub(" ", text) for text in texts_in(lessons.evidence))
             context.withheld.add((), () if lessons.quotable else said)
-        keep(taught, Growth())  # So that sessions which give no test are not tried again each night.
-        report = paragraphs(request.words, taught.feedback)
+        keep(from_traces, Growth())  # So that sessions which give no test are not tried again each night.
+        report = paragraphs(request.words, from_traces.feedback)
         unquotable = context.withheld.marks([report], [entry.usable_version().text, entry.artifact.path])
         context.broker.meter.reserve = Reserve()
         try:
             case = reproduce(context, entry, report, "trace" if lessons else "issue", unquotable)
         finally:
             context.broker.meter.reserve = None
-        keep(taught, Growth(cases=(case,), reported=case.key))
+        keep(from_traces, Growth(cases=(case,), reported=case.key))
 
     def search(self, context: RunContext, entry: Entry, job: SearchJob) -> SearchResult:
         return search_for_patch(context, job)
@@ -119,7 +121,7 @@ class CodeKind(Kind):
     ) -> dict[str, bytes]:
         return {path: text.encode() for case in cases for path, text in case.files.items()}
 
-    def neighbourhood(self, context: RunContext, entry: Entry, changed: Entry | None) -> Neighbourhood:
+    def related_artifacts(self, context: RunContext, entry: Entry, changed: Entry | None) -> RelatedArtifacts:
         """Only a case with tools can reach a script."""
         skills = [
             replace(skill, cases=tuple(case for case in skill.cases if context.harness.runs_code([case])))
@@ -139,7 +141,7 @@ class CodeKind(Kind):
         touched = [path for path in paths if is_python_test(path) and path in tree.paths]
         hidden = hide(tree, context.settings, subject.entry.artifact.path)
         unseen = f"at least {hidden.tests} of their {hidden.of_tests}" if hidden.tests else "any that there are"
-        faults = [f"The change edits or removes {listed(touched)}."] if touched else []
+        problems = [f"The change edits or removes {listed(touched)}."] if touched else []
         failing = [f"{code(pair.id)} fails with the change." for pair in own.pairs if pair.after.score < 1]
         failing += [f"{code(pair.id)} passes without the change." for pair in own.pairs if pair.before.score > 0]
         return (
@@ -150,7 +152,9 @@ class CodeKind(Kind):
                     "reproducing test", failing, "It fails every time without the patch, and passes every time with it."
                 ),
                 finding_of(
-                    "test files", faults, f"The existing tests are untouched, and {unseen} were hidden from the search."
+                    "test files",
+                    problems,
+                    f"The existing tests are untouched, and {unseen} were hidden from the search.",
                 ),
             ],
         )
@@ -193,7 +197,7 @@ class CodeWording(Wording):
         if not result.own or not result.own.pairs:
             return "No score: only the repository's own tests and benchmarks ran." if result.own else "None."
         source = "traces" if result.own.pairs[0].origin == "trace" else "the report"
-        return f"One test that a model wrote from {source}, run {count(record.repeats, 'time')} a side (measured)."
+        return f"One test that a model wrote from {source}, run {count(record.repeats, 'time')} per version (measured)."
 
 
 def _find_code(catalog: Catalog, settings: Settings) -> Iterator[Entry]:

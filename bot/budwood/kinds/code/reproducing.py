@@ -28,7 +28,7 @@ from budwood.sandbox.testing import CommandResult
 from budwood.search.asking import ask_for
 from budwood.search.patch import Dropped
 
-TRIES = 3
+ATTEMPTS = 3
 _LEAST_INPUT_CHARACTERS = 5
 _EXCEPTION = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b")
 _SAMPLE_CHARACTERS = 12_000
@@ -70,11 +70,11 @@ def reproduce(context: RunContext, entry: Entry, report: str, origin: Origin, un
         "how_it_is_run": _how_it_is_run(version.main, tree, context.settings.test_command),
         "report": report,
     }
-    faults, tries = [], list[str]()
-    for _ in range(TRIES):
+    problems, attempts = [], list[str]()
+    for _ in range(ATTEMPTS):
         test, output = "", ""
         try:
-            written = ask_for(_Test, instructions, inputs | {"earlier_tries": "\n\n".join(tries)}, ask)
+            written = ask_for(_Test, instructions, inputs | {"earlier_tries": "\n\n".join(attempts)}, ask)
             test = written.test
             case = draft_case(written.name, test, version, tree.paths, origin)
             if found_in([test, written.name], unquotable) or find_secrets(f"{written.name}\n{test}"):
@@ -82,18 +82,18 @@ def reproduce(context: RunContext, entry: Entry, report: str, origin: Origin, un
             for attempt in ("first", "second"):
                 result = run_test(context, context.base, hidden, case, attempt)
                 output = result.output
-                _require_the_fault(result, version.main, report)
+                _require_the_bug(result, version.main, report)
             return case
         except Dropped as dropped:
-            faults.append(f"was not given ({dropped.reason})")
-        except UnusableTestError as fault:
-            faults.append(str(fault))
+            problems.append(f"was not given ({dropped.reason})")
+        except UnusableTestError as problem:
+            problems.append(str(problem))
         except OutOfBudget:
             raise BudgetError("The budget ran out while a test was being written.", "Raise it.") from None
-        tries.append(paragraphs(f"Test {len(faults)} was refused: it {faults[-1]}.", test, output))
+        attempts.append(paragraphs(f"Test {len(problems)} was refused: it {problems[-1]}.", test, output))
     raise InputError(
-        f"The fault was not reproduced, so no patch was tried. Of {count(TRIES, 'test')}, "
-        f"{'; '.join(f'{faults.count(fault)} {fault}' for fault in dict.fromkeys(faults))}.",
+        f"The bug was not reproduced, so no patch was tried. Of {count(ATTEMPTS, 'test')}, "
+        f"{'; '.join(f'{problems.count(problem)} {problem}' for problem in dict.fromkeys(problems))}.",
         "Report the input, what came of it, and what should have.",
     )
 
@@ -133,7 +133,7 @@ def _how_it_is_run(path: str, tree: Tree, test_command: str | None) -> str:
     )
 
 
-def _require_the_fault(result: CommandResult, path: str, report: str) -> None:
+def _require_the_bug(result: CommandResult, path: str, report: str) -> None:
     """It must be an assertion that fails, or an error from inside the file, and none but the report's."""
     output = result.output
     if result.passed:

@@ -78,9 +78,9 @@ class CodeRules(Rules):
     def check_edit(self, baseline: Version, files: dict[str, str]) -> str | None:
         return check_spelling(baseline, files)
 
-    def loaded(self, version: Version, neighbour: Version | None) -> Version:
+    def loaded(self, version: Version, related: Version | None) -> Version:
         """A skill gets its script as the version has it."""
-        return neighbour.model_copy(update={"assets": neighbour.assets | version.files}) if neighbour else version
+        return related.model_copy(update={"assets": related.assets | version.files}) if related else version
 
 
 class CodeMoves(Moves):
@@ -95,8 +95,8 @@ class CodeMoves(Moves):
 
 
 def _patch(at: Position) -> Version:
-    """The first failure is that of the test on the file as it is. The rest tell of earlier tries."""
-    parent, (now, *tries) = at.parent, at.failures
+    """The first failure is that of the test on the file as it is. The rest describe earlier attempts."""
+    parent, (now, *attempts) = at.parent, at.failures
     inputs = {
         "path": parent.main,
         "file": parent.text.removeprefix(BOM),
@@ -104,7 +104,7 @@ def _patch(at: Position) -> Version:
         "sessions": "\n\n".join(at.field),
         "test": now.case.expected_output,
         "test_output": now.outcome.feedback,
-        "earlier_tries": "\n\n".join(each.outcome.feedback for each in tries),
+        "earlier_tries": "\n\n".join(each.outcome.feedback for each in attempts),
     }
     patch = ask_for(_Patch, _INSTRUCTIONS, inputs, at.ask)
     text = patched(parent.text, patch.edits)

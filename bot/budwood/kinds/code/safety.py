@@ -50,15 +50,15 @@ def removed_checks(old: str, new: str) -> Iterator[str]:
     has: dict[_Check, list[int]] = {}
     for check in sorted(_checks(after.body, _Place()), key=lambda check: -check.ways_round):
         has.setdefault(check, []).append(check.ways_round)
-    had, faults = sorted(_checks(before.body, _Place()), key=lambda check: check.ways_round), []
+    had, problems = sorted(_checks(before.body, _Place()), key=lambda check: check.ways_round), []
     for check in had:
         place, left = check.place, has.get(check)
         how = "can now be skipped, or comes too late" if left else "is removed or weakened"
         if not left or left.pop() > check.ways_round:
             when = f" when {code(place.conditions[-1], 80)}" if place.conditions else ""
             where = f"In {code(place.function)}, " if place.function else ""
-            faults.append(f"{where}{code(check.what, 80)}{when} {how}.")
-    yield from dict.fromkeys(faults)
+            problems.append(f"{where}{code(check.what, 80)}{when} {how}.")
+    yield from dict.fromkeys(problems)
     yield from _undermined(before, after, " ".join(text for check in had for text in check.place.conditions))
 
 
@@ -110,8 +110,8 @@ def _gives_up(last: ast.stmt, place: _Place) -> bool:
     if not isinstance(last, ast.Return):
         return isinstance(last, _ENDS_THE_BLOCK)
     if place.is_in_a_check:
-        return ast.unparse(last) == "return False" or signs.tells_of_an_error(last)
-    return signs.tells_of_an_error(last) or not any(isinstance(node, ast.Name) for node in ast.walk(last))
+        return ast.unparse(last) == "return False" or signs.reports_an_error(last)
+    return signs.reports_an_error(last) or not any(isinstance(node, ast.Name) for node in ast.walk(last))
 
 
 def _blocks(statement: ast.stmt, place: _Place) -> Iterator[tuple[Sequence[ast.stmt], _Place]]:
@@ -127,7 +127,7 @@ def _blocks(statement: ast.stmt, place: _Place) -> Iterator[tuple[Sequence[ast.s
         otherwise = place.further(not _gives_up(statement.body[-1], place))
         yield statement.orelse if not isinstance(test, ast.Constant) else [], otherwise
     elif isinstance(statement, ast.Try | ast.TryStar):
-        quiet = [n for h in statement.handlers if not signs.tells_of_an_error(h.body[-1]) for n in _caught(h)]
+        quiet = [n for h in statement.handlers if not signs.reports_an_error(h.body[-1]) for n in _caught(h)]
         quiet += ["finally" for last in statement.finalbody if isinstance(last, ast.Return)]
         yield statement.body, replace(place, swallowed_by=(*place.swallowed_by, *quiet))
         yield from ((handler.body, replace(place.further(), is_recovery=True)) for handler in statement.handlers)
@@ -149,14 +149,14 @@ def _own_checks(statement: ast.stmt, place: _Place) -> Iterator[_Check]:
         yield _Check(f"assert {ast.unparse(statement.test)}", place, place.ways_round)
     elif isinstance(statement, ast.Try | ast.TryStar):
         yield from _of_try(statement, place)
-    elif isinstance(statement, ast.If) and not signs.tells_of_an_error(statement.body[-1]):
+    elif isinstance(statement, ast.If) and not signs.reports_an_error(statement.body[-1]):
         leaves = _gives_up(statement.body[-1], place)
         for side in filter(signs.is_a_guard, _sides(statement.test, ast.Or if leaves else ast.And)):
             yield _Check(f"if {ast.unparse(side)}{': leave' if leaves else ''}", place, place.ways_round)
     elif isinstance(statement, ast.Return) and statement.value:
         if place.is_in_a_check:
             yield _Check(ast.unparse(statement), place, place.ways_round)
-        elif signs.tells_of_an_error(statement):
+        elif signs.reports_an_error(statement):
             yield _Check("returning an error", place, place.ways_round_condition)
     elif (found := assigned(statement)) and signs.LIMIT.fullmatch(found[0]):
         yield _Check(ast.unparse(statement), place)
@@ -171,7 +171,7 @@ def _of_try(statement: ast.Try | ast.TryStar, place: _Place) -> Iterator[_Check]
 
 def _within_expressions(statement: ast.stmt, place: _Place) -> Iterator[_Check]:
     own = [child for child in ast.iter_child_nodes(statement) if isinstance(child, ast.expr | ast.withitem)]
-    is_a_message = signs.tells_of_an_error(statement)
+    is_a_message = signs.reports_an_error(statement)
     for node in (node for part in own for node in ast.walk(part)):
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and signs.LIMIT.fullmatch(node.id):
             if not is_a_message:

@@ -41,7 +41,7 @@ def is_a_guard(test: ast.expr) -> bool:
     return any(CHECKING.fullmatch(name) or LIMIT.fullmatch(name) or _PERMISSION.search(name) for name in names)
 
 
-def tells_of_an_error(last: ast.stmt) -> bool:
+def reports_an_error(last: ast.stmt) -> bool:
     return isinstance(last, ast.Raise) or (
         isinstance(last, ast.Return) and bool(_REPORTS_AN_ERROR.search(ast.unparse(last)))
     )

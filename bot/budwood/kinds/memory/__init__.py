@@ -1,5 +1,5 @@
-"""Memory: a file of lasting facts. It is written by agents and dreams, and never searched, so it is in no catalog."""
+"""Memory: a file of lasting facts. Agents and consolidation write it. It is never searched, so it is in no catalog."""
 
 from budwood.artifacts.traits import Traits
 
-TRAITS = Traits(noun="memory", neighbour_noun="related memory", has_sections=True)
+TRAITS = Traits(noun="memory", related_noun="related memory", has_sections=True)

@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Sequence
 
-from budwood.artifacts.model import Artifact, PassedOver, Problem, Version
+from budwood.artifacts.model import Artifact, Problem, Skipped, Version
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, listed
 from budwood.cases.model import Case
@@ -19,7 +19,7 @@ from budwood.harnesses.coverage import find_gaps
 from budwood.ledger.record import Intent, Result, Run
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.kind import Authored, Kind, Subject
-from budwood.pipeline.neighbours import Neighbourhood, related_to, survey
+from budwood.pipeline.related import RelatedArtifacts, related_to, survey
 from budwood.reports.wording import Wording
 from budwood.repository.tree import Tree
 
@@ -31,7 +31,7 @@ class MemoryFinder(Finder):
     def changed(self, base: Catalog, head: Catalog, paths: Sequence[str]) -> list[tuple[Entry, Entry]]:
         return []
 
-    def only_checked(self, catalog: Catalog) -> tuple[list[Entry], list[PassedOver]]:
+    def only_checked(self, catalog: Catalog) -> tuple[list[Entry], list[Skipped]]:
         used = _entries(catalog.tree)
         return used, _other_memories(catalog.tree, used)
 
@@ -39,7 +39,7 @@ class MemoryFinder(Finder):
 class MemoryKind(Kind):
     has_written_cases = False
 
-    def neighbourhood(self, context: RunContext, entry: Entry, changed: Entry | None) -> Neighbourhood:
+    def related_artifacts(self, context: RunContext, entry: Entry, changed: Entry | None) -> RelatedArtifacts:
         return survey(context, related_to(context.catalog, entry, changed))
 
     def gaps(self, context: RunContext, subject: Subject) -> list[str]:
@@ -101,11 +101,11 @@ def _entries(tree: Tree) -> list[Entry]:
     return [Entry(each, problems=_problems(tree, settings, each.path)) for each in artifacts if each.path in tree.paths]
 
 
-def _other_memories(tree: Tree, used: list[Entry]) -> list[PassedOver]:
+def _other_memories(tree: Tree, used: list[Entry]) -> list[Skipped]:
     """List the other files that are named as a memory is. In lower case, the names are those of ordinary pages."""
     named = {path for path in tree.paths if target_of(path) and posixpath.basename(path)[:-3].isupper()}
     others = named - {entry.artifact.path for entry in used}
-    return [PassedOver(path=path, reason="a memory outside the folder in `memory.folder`") for path in sorted(others)]
+    return [Skipped(path=path, reason="a memory outside the folder in `memory.folder`") for path in sorted(others)]
 
 
 def _problems(tree: Tree, settings: Settings, path: str) -> tuple[Problem, ...]:

@@ -12,10 +12,10 @@ class MemoryRules(Rules):
         return [check_secrets(before, after)]
 
     def check_edit(self, baseline: Version, files: dict[str, str]) -> str | None:
-        return "A memory changes only by a write, a lesson or a dream."
+        return "A memory changes only by a write, by `learn` or by `dream`."
 
-    def loaded(self, version: Version, neighbour: Version | None) -> Version:
-        return neighbour.beside(version) if neighbour else version
+    def loaded(self, version: Version, related: Version | None) -> Version:
+        return related.beside(version) if related else version
 
 
 RULES = MemoryRules()

@@ -4,7 +4,7 @@ from budwood.artifacts.traits import Traits
 
 TRAITS = Traits(
     noun="prompt section",
-    neighbour_noun="related prompt section",
+    related_noun="related prompt section",
     is_part=True,
     shares_cases=True,
     has_telling_name=False,

@@ -52,9 +52,9 @@ def _files(catalog: Catalog, settings: Settings) -> dict[str, tuple[list[str], b
     kept = {path: files[path] for path in each_file_once(catalog.tree, files)}
     for path in (path for path in usual if path not in kept):
         if path in files:
-            catalog.pass_over(path, "the same file, through a link, as a prompt that is listed")
+            catalog.skip(path, "the same file, through a link, as a prompt that is listed")
         elif is_put_away(path):
-            catalog.pass_over(path, PUT_AWAY)
+            catalog.skip(path, PUT_AWAY)
     return kept
 
 

@@ -18,7 +18,7 @@ from budwood.ledger.record import Result, Run
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.kind import Kind, Subject
 from budwood.pipeline.measure import Runner
-from budwood.pipeline.neighbours import Neighbourhood
+from budwood.pipeline.related import RelatedArtifacts
 from budwood.reports.wording import Wording
 
 
@@ -46,21 +46,21 @@ class PromptFinder(Finder):
 class PromptKind(Kind):
     may_merge_itself = True
 
-    def likely_neighbours(self, catalog: Catalog, entry: Entry, settings: Settings) -> list[tuple[Entry, int]]:
+    def likely_related(self, catalog: Catalog, entry: Entry, settings: Settings) -> list[tuple[Entry, int]]:
         return likely_sample(catalog, whole_prompt(entry.usable_version()), settings)
 
-    def neighbourhood(self, context: RunContext, entry: Entry, changed: Entry | None) -> Neighbourhood:
+    def related_artifacts(self, context: RunContext, entry: Entry, changed: Entry | None) -> RelatedArtifacts:
         return sample_skills(context, whole_prompt(entry.usable_version()))
 
     def examine(
         self, context: RunContext, subject: Subject, own: Comparison, head: str, runner: Runner
     ) -> tuple[Comparison, list[Comparison], list[Finding]]:
-        leans_on_skills = not subject.to_run and bool(self.neighbourhood(context, subject.entry, None).measured)
+        leans_on_skills = not subject.to_run and bool(self.related_artifacts(context, subject.entry, None).measured)
         return own.model_copy(update={"needs_no_cases": leans_on_skills}), [], []
 
     def gaps(self, context: RunContext, subject: Subject) -> list[str]:
         ran, gaps = subject.to_run, []
-        skills = self.neighbourhood(context, subject.entry, None).measured
+        skills = self.related_artifacts(context, subject.entry, None).measured
         old, new = (Version(main="", files={"": whole_prompt(version)}) for version in subject.versions)
         if not ran:
             gaps.append("What the prompt itself asks for: it has no cases of its own.")
@@ -83,7 +83,7 @@ class PromptWording(Wording):
 
     def signal(self, record: Run, result: Result) -> str:
         if result.own and result.own.needs_no_cases:
-            cases = sum(len(neighbour.pairs) for neighbour in result.neighbours)
+            cases = sum(len(related.pairs) for related in result.neighbours)
             return f"{count(cases, 'case')} of {count(len(result.neighbours), 'skill')}, run under the whole prompt."
         signal = super().signal(record, result)
         return f"{signal} The section ran inside the whole prompt." if result.own and result.own.pairs else signal

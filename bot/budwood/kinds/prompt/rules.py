@@ -21,7 +21,7 @@ from budwood.search.terms import check_spelling
 
 _GROWTH = 0.2
 _SMALL_FIX_CHARACTERS = 400
-"""A fifth of a short section would not hold one sentence."""
+"""A fifth of a short section would not fit one sentence."""
 _WHO_IT_IS = re.compile(
     r"(?:^[\s>*#-]{0,9}|(?<=[.!?] ))((?:you are|you['’]re|i am|i['’]m|your name is|my name is) [^.!?\r\n]*)",
     re.I | re.M,
@@ -69,16 +69,16 @@ class PromptRules(Rules):
         ]
 
     def check_edit(self, baseline: Version, files: dict[str, str]) -> str | None:
-        if fault := check_spelling(baseline, files):
-            return fault
+        if problem := check_spelling(baseline, files):
+            return problem
         if _rest(baseline) != _rest(baseline.with_files(files)):
             return f"It changes more of {code(baseline.main)} than {listed(baseline.parts)}."
         if computed_in(baseline.main, baseline.text) != computed_in(baseline.main, files[baseline.main]):
             return f"It changes what an f-string in {code(baseline.main)} computes."
         return None
 
-    def loaded(self, version: Version, neighbour: Version | None) -> Version:
-        skill = neighbour or version.without_skill()
+    def loaded(self, version: Version, related: Version | None) -> Version:
+        skill = related or version.without_skill()
         source = version.files if version.strings else {}
         return skill.model_copy(
             update={"preamble": {version.main: whole_prompt(version)}, "assets": skill.assets | source}
@@ -136,13 +136,13 @@ def _broken(before: Version, after: Version) -> Iterator[str]:
 
 
 def _check_size(changed: dict[str, tuple[Section, str]]) -> Finding:
-    sizes, faults = [], []
+    sizes, problems = [], []
     for name, (section, text) in changed.items():
         old, new, most = len(section.spot.value.strip()), len(text.strip()), _allowed(section)
         sizes.append(f"{code(name)}: {new:,} characters, from {old:,}; at most {most:,} allowed.")
         if new > most:
-            faults.append(sizes[-1])
-    return finding_of("size", faults, " ".join(sizes[:8]) or "No section grew.")
+            problems.append(sizes[-1])
+    return finding_of("size", problems, " ".join(sizes[:8]) or "No section grew.")
 
 
 def _identity(changed: dict[str, tuple[Section, str]]) -> Iterator[str]:

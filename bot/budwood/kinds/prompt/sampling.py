@@ -1,4 +1,4 @@
-"""Every skill runs under the prompt, so every skill is a neighbour. This chooses what the budget lets run."""
+"""Every skill runs under the prompt, so every skill is a related skill. This chooses what the budget lets run."""
 
 from budwood.base.markdown import code, listed
 from budwood.base.values import digest
@@ -8,13 +8,13 @@ from budwood.catalog.catalog import Catalog
 from budwood.catalog.entry import Entry
 from budwood.config.settings import Settings
 from budwood.pipeline.context import RunContext
-from budwood.pipeline.neighbours import Neighbour, Neighbourhood
+from budwood.pipeline.related import Related, RelatedArtifacts
 
 _FEWEST_A_SKILL = 5
 _NAMED = 20
 
 
-def sample_skills(context: RunContext, prompt: str) -> Neighbourhood:
+def sample_skills(context: RunContext, prompt: str) -> RelatedArtifacts:
     """Spread the allowance evenly. Critical cases, refusals among them, come on top and are never left out."""
     left_out: dict[str, list[str]] = {}
     usable: list[tuple[Entry, list[Case]]] = []
@@ -26,18 +26,18 @@ def sample_skills(context: RunContext, prompt: str) -> Neighbourhood:
             left_out.setdefault("whose cases need a container", []).append(entry.artifact.name)
         else:
             usable.append((entry, cases))
-    found, partly, room = Neighbourhood(), [], _allowance(context.settings)
+    found, partly, room = RelatedArtifacts(), [], _allowance(context.settings)
     for place, (entry, cases) in enumerate(usable):
         share = _share(context.settings, room, len(usable) - place)
         keys = set(sorted({case.key for case in cases}, key=lambda key: digest(prompt, key))[:share])
         room -= len(keys)
         if chosen := [case for case in cases if case.critical or case.key in keys]:
-            found.measured.append(Neighbour(entry, "it runs under the prompt", chosen))
+            found.measured.append(Related(entry, "it runs under the prompt", chosen))
         if not chosen:
             left_out.setdefault("that the sample left out", []).append(entry.artifact.name)
         elif missed := distinct(cases) - distinct(chosen):
             partly.append(f"{missed} of {distinct(cases)} in {code(entry.artifact.name)}")
-    found.measured.sort(key=lambda neighbour: neighbour.entry.artifact.path)
+    found.measured.sort(key=lambda related: related.entry.artifact.path)
     found.gaps += [f"Skills {why}: {listed(sorted(names), _NAMED)}." for why, names in left_out.items()]
     if partly:
         more = f", and some in {len(partly) - _NAMED} more skills" if len(partly) > _NAMED else ""

@@ -3,5 +3,5 @@
 from budwood.artifacts.traits import Traits
 
 TRAITS = Traits(
-    noun="skill", neighbour_noun="related skill", is_named_by_folder=True, has_bare_name=True, has_sections=True
+    noun="skill", related_noun="related skill", is_named_by_folder=True, has_bare_name=True, has_sections=True
 )

@@ -19,7 +19,7 @@ from budwood.harnesses.coverage import find_gaps
 from budwood.ledger.record import Intent, Result
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.kind import Authored, Kind, Subject
-from budwood.pipeline.neighbours import Neighbourhood, related_to, survey
+from budwood.pipeline.related import RelatedArtifacts, related_to, survey
 from budwood.reports.wording import Wording
 from budwood.repository.tree import Tree
 
@@ -42,11 +42,11 @@ class SkillKind(Kind):
     can_be_absent = True
     may_merge_itself = True
 
-    def likely_neighbours(self, catalog: Catalog, entry: Entry, settings: Settings) -> list[tuple[Entry, int]]:
+    def likely_related(self, catalog: Catalog, entry: Entry, settings: Settings) -> list[tuple[Entry, int]]:
         near = [other for other, _ in related_to(catalog, entry) if other.is_usable and other.cases]
         return [(other, min(len(other.cases), settings.neighbour_cases)) for other in near[: settings.max_neighbours]]
 
-    def neighbourhood(self, context: RunContext, entry: Entry, changed: Entry | None) -> Neighbourhood:
+    def related_artifacts(self, context: RunContext, entry: Entry, changed: Entry | None) -> RelatedArtifacts:
         return survey(context, related_to(context.catalog, entry, changed))
 
     def gaps(self, context: RunContext, subject: Subject) -> list[str]:

@@ -1,4 +1,4 @@
-"""The moves that ask a model to patch a skill, or to describe it again."""
+"""The edit strategies that ask a model to patch a skill, or to describe it again."""
 
 from pydantic import Field
 

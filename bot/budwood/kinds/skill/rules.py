@@ -34,8 +34,8 @@ class SkillRules(Rules):
             return f"It adds {listed(unlinked)}, and does not link there."
         # A new file is to have the line ends of the main one.
         baseline = baseline.with_files(dict.fromkeys(new_files, "\r\n" if "\r\n" in baseline.text else ""))
-        if fault := check_spelling(baseline, files):
-            return fault
+        if problem := check_spelling(baseline, files):
+            return problem
         for path, new in files.items():
             old = baseline.files[path]
             same_head = old[: body_start(old)].rstrip("\r\n") == new[: body_start(new)].rstrip("\r\n")
@@ -43,8 +43,8 @@ class SkillRules(Rules):
                 return f"It changes the front matter of {code(path)}, where only a skill's `description` may change."
         return None
 
-    def loaded(self, version: Version, neighbour: Version | None) -> Version:
-        return neighbour.beside(version) if neighbour else version
+    def loaded(self, version: Version, related: Version | None) -> Version:
+        return related.beside(version) if related else version
 
 
 class SkillMoves(Moves):

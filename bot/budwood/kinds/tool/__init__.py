@@ -3,5 +3,5 @@
 from budwood.artifacts.traits import Traits
 
 TRAITS = Traits(
-    noun="tool description", neighbour_noun="other tool", is_part=True, shares_folder=True, is_named_by_folder=True
+    noun="tool description", related_noun="other tool", is_part=True, shares_folder=True, is_named_by_folder=True
 )

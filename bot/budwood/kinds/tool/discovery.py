@@ -37,7 +37,7 @@ def find_tools(catalog: Catalog, settings: Settings) -> list[Entry]:
                 )
                 catalog.report(Problem(path=path, level="warning", message=message))
             elif _NAMED_FOR_TOOLS.search(path):
-                catalog.pass_over(path, "named like a list of tools, and declares none in a form that budwood reads")
+                catalog.skip(path, "named like a list of tools, and declares none in a form that budwood reads")
         except InputError as error:
             catalog.report(Problem(path=path, level="error" if is_expected else "warning", message=str(error)))
     return [entry for folder, files in folders.items() for entry in _entries(catalog, folder, files)]
@@ -66,7 +66,7 @@ def _candidates(catalog: Catalog, settings: Settings) -> dict[str, bool]:
             catalog.report(Problem(path=PATHS[0], level="warning", message=message))
     for path in sorted(filter(_NAMED_FOR_TOOLS.search, paths)):
         if path not in candidates and is_put_away(path):
-            catalog.pass_over(path, PUT_AWAY)
+            catalog.skip(path, PUT_AWAY)
     once = each_file_once(catalog.tree, sorted(candidates))
     return {path: candidates[path] for path in once if path.lower().endswith(SUFFIXES)}
 

@@ -19,7 +19,7 @@ from budwood.ledger.record import Result, Run
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.kind import Kind, Subject
 from budwood.pipeline.measure import Runner
-from budwood.pipeline.preflight import may_have_target
+from budwood.pipeline.preflight import may_have_goal
 from budwood.pipeline.request import EvolveRequest
 from budwood.reports.wording import Wording, signal
 
@@ -49,7 +49,7 @@ class ToolKind(Kind):
     has_written_cases = False
 
     def require_can_start(self, context: RunContext, entry: Entry, request: EvolveRequest) -> None:
-        if not entry.cases and not request.lessons and not may_have_target(context, entry, request):
+        if not entry.cases and not request.lessons and not may_have_goal(context, entry, request):
             place = f"{entry.folder}/evals/evals.json".lstrip("/")
             raise InputError(
                 f"{code(entry.artifact.name)} has no cases.",
@@ -59,7 +59,7 @@ class ToolKind(Kind):
     def examine(
         self, context: RunContext, subject: Subject, own: Comparison, head: str, runner: Runner
     ) -> tuple[Comparison, list[Comparison], list[Finding]]:
-        """Tools that are evolved together are each other's neighbours, so one's gain cannot hide another's fall."""
+        """Tools that are evolved together are related to each other, so one's gain cannot hide another's fall."""
         before, after = subject.versions
         if before == after or not own.is_sound:
             return own, [], []

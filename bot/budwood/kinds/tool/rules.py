@@ -33,17 +33,17 @@ class ToolRules(Rules):
         had, has = tools_of(before), tools_of(after)
         shapes = [{name: tool.shape for name, tool in tools.items()} for tools in (had, has)]
         reshaped = sorted(name for name in had | has if shapes[0].get(name) != shapes[1].get(name))
-        faults = [f"Names, types or required lists differ for {listed(reshaped)}."] if reshaped else []
+        problems = [f"Names, types or required lists differ for {listed(reshaped)}."] if reshaped else []
         return [
             finding_of("structure", list(_unreadable(before, after)), "Every file still reads as a list of tools."),
-            finding_of("schema", faults, "Names, types and required lists are as they were."),
+            finding_of("schema", problems, "Names, types and required lists are as they were."),
             _check_size(had, has),
             check_secrets(before, after),
         ]
 
     def check_edit(self, baseline: Version, files: dict[str, str]) -> str | None:
-        if fault := check_spelling(baseline, files):
-            return fault
+        if problem := check_spelling(baseline, files):
+            return problem
         for path, old, new in changed_files(baseline, baseline.with_files(files)):
             had, has = tools_in(path, old), tools_in(path, new)
             rewritten = _rewritten(had, has)
@@ -55,8 +55,8 @@ class ToolRules(Rules):
                 return f"It changes what an f-string in {code(path)} computes."
         return None
 
-    def loaded(self, version: Version, neighbour: Version | None) -> Version:
-        """Its neighbours are in the same list."""
+    def loaded(self, version: Version, related: Version | None) -> Version:
+        """Its related tools are in the same list."""
         return version
 
     def as_read(self, version: Version) -> str:
@@ -75,7 +75,7 @@ class ToolMoves(Moves):
         sample = own_first[: max(MINIBATCH_CASES, (rollouts - 2 * LEAST_VALIDATION_CASES) // 3)]
         return [case for case, _ in failures(sample)] or own_first
 
-    def can_mend(self, version: Version, failure: Attempted) -> bool:
+    def can_fix(self, version: Version, failure: Attempted) -> bool:
         return not {failure.case.expected_tool, failure.outcome.chosen}.isdisjoint(version.parts)
 
     def offer(self, at: Position) -> Offered:
@@ -113,7 +113,7 @@ def _unreadable(before: Version, after: Version) -> Iterator[str]:
 
 
 def _check_size(had: dict[str, Declared], has: dict[str, Declared]) -> Finding:
-    sizes, faults = [], []
+    sizes, problems = [], []
     for name, parameter in _rewritten(had, has):
         length = len(has[name].descriptions[parameter].strip())
         most = MOST_CHARACTERS if parameter == ITSELF else MOST_FOR_A_PARAMETER
@@ -121,8 +121,8 @@ def _check_size(had: dict[str, Declared], has: dict[str, Declared]) -> Finding:
             most = max(most, len(had[name].descriptions.get(parameter, "").strip()) + SMALL_FIX_CHARACTERS)
         sizes.append(f"{code(f'{name} {parameter}')}: {length:,} characters; at most {most} allowed.")
         if length > most:
-            faults.append(sizes[-1])
-    return finding_of("size", faults, " ".join(sizes[:8]) or "No description changed.")
+            problems.append(sizes[-1])
+    return finding_of("size", problems, " ".join(sizes[:8]) or "No description changed.")
 
 
 RULES = ToolRules()

@@ -13,7 +13,7 @@ from budwood.base.errors import ProviderError
 
 QUANTISATION = "Q4_0"
 
-_HINT = "Name a repository that holds a GGUF file of this model, or a file as `local/PATH.gguf`."
+_HINT = "Name a repository that contains a GGUF file of this model, or a file as `local/PATH.gguf`."
 # llama.cpp splits text by a named rule. Under the wrong rule a model still answers, only worse.
 _SMOLLM_SPLITTING = ["Digits", "ByteLevel"]
 

@@ -21,7 +21,7 @@ _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 @dataclass(frozen=True)
 class LocalServer:
-    """Where a running model answers. `label` names its weights and quantisation, and holds no path."""
+    """Where a running model answers. `label` names its weights and quantisation, and contains no path."""
 
     api_base: str
     api_key: str = field(repr=False)

@@ -144,7 +144,7 @@ class _Chain:
                 self._from_queue += [(text_of(content).strip(), step) for step in self.builder.steps[steps:]]
 
     def finish(self, name: str) -> Session:
-        """Newer versions tell of each queued message in an attachment too, which also says who wrote it."""
+        """Newer versions mention each queued message in an attachment too, which also says who wrote it."""
         if repeated := {id(turn) for text, turn in self._from_queue if text in self._attached}:
             self.builder.steps = [step for step in self.builder.steps if id(step) not in repeated]
         self._skipped.count += len(self._early)

@@ -140,7 +140,7 @@ def _add_result(builder: Builder, call: Record, at: float | None) -> None:
 
 
 def _result_of(call: Record) -> str:
-    """The list can hold the results of the calls that were sent with this one too."""
+    """The list can contain the results of the calls that were sent with this one too."""
     result = call.get("result")
     if not isinstance(result, list):
         return text_of(result or call.get("resultDisplay"))

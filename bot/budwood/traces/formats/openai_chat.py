@@ -72,7 +72,7 @@ def add_message(builder: Builder, message: Record, at: float | None) -> None:
 
 
 def add_calls(builder: Builder, calls: Any, at: float | None) -> None:
-    """Add a list of calls, or one. A table's export may hold the list, a call or its function as JSON text."""
+    """Add a list of calls, or one. A table's export may contain the list, a call or its function as JSON text."""
     if not isinstance(calls, list):
         calls = decoded(calls) or []
     for call in [calls] if isinstance(calls, dict) else calls:
@@ -84,7 +84,7 @@ def add_calls(builder: Builder, calls: Any, at: float | None) -> None:
 
 
 def add_blocks(builder: Builder, role: str, blocks: list[Any], at: float | None) -> None:
-    """Add a list of content blocks, which in Anthropic's dialect also carry calls and results."""
+    """Add a list of content blocks, which in Anthropic's format also carry calls and results."""
     said, tools = [], []
     for block in blocks:
         if isinstance(block, dict) and block.get("type") in ("tool_use", "tool_result"):

@@ -180,7 +180,7 @@ def test_what_cannot_be_learned_says_why(repo, writer, model):
         ("docs/fery.md",): "There is no file or folder `docs/fery.md`.",
         ("--update", "shuot", "docs/ferry.md"): "Near names: `shout`",
         ("--update", "shout", "docs/ferry.md"): "`shout` is pinned",
-        (" ",): "the sources hold no text",
+        (" ",): "the sources contain no text",
     }
     for words, reason in refusals.items():
         ran = repo.run("learn", *words)

@@ -15,10 +15,10 @@ from budwood.gates.statistics import ALPHA, drop_ruled_out, paired, points
 MODEL, ARTIFACT = "changed model", "changed artifact"
 _GATES = (MODEL, ARTIFACT, unanswered.GATE)
 _TESTS = {MODEL: "The merged text, then and now", ARTIFACT: "The merged text and the present one"}
-_GROUPS: dict[Purpose, str] = {"target": "target case", "counter": "nearby case", "own": "own case"}
+_GROUPS: dict[Purpose, str] = {"target": "goal case", "counter": "nearby case", "own": "own case"}
 
 
-def check_decay(
+def check_drift(
     recorded: Comparison, today: Comparison, among: int, edited: bool, only: Collection[str] = _GATES
 ) -> list[Finding]:
     """`today` compares the text that was merged with the present one. `among` artifacts share the 0.05.

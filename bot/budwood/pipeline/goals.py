@@ -1,4 +1,4 @@
-"""Before a search: turning a person's request into a target, and writing the cases that test it."""
+"""Before a search: turning a person's request into a goal, and writing the cases that test it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,12 +8,12 @@ from budwood.base.markdown import code
 from budwood.base.values import digest
 from budwood.base.words import is_near_duplicate
 from budwood.casegen.drafts import named
+from budwood.casegen.goal_cases import Task, Tasks, WriteGoalCasesJob, case_of
 from budwood.casegen.reading import Reading, ReadRequestJob
-from budwood.casegen.targeted import Task, Tasks, WriteTargetCasesJob, case_of
 from budwood.cases.checks import in_words
+from budwood.cases.goal import Goal
 from budwood.cases.model import Assertion, Case, Purpose, Split
 from budwood.cases.splits import in_split
-from budwood.cases.target import Target
 from budwood.catalog.entry import Entry
 from budwood.harnesses.outcome import Outcome
 from budwood.harnesses.rollouts import MeasureJob, Outcomes
@@ -27,8 +27,8 @@ from budwood.pipeline.plan import COUNTER_CASES, TRAINING_CASES
 from budwood.pipeline.replies import mean_reply_tokens
 from budwood.pipeline.written_cases import perform_for_search
 
-_FAULTS_WANTED = 2
-"""If the text fails fewer training drafts than this, harder ones are written, once."""
+_FAILURES_WANTED = 2
+"""If the text fails fewer training cases than this, harder ones are written, once."""
 _MOST_CHECKS = 300
 _PROMPT_CHARACTERS = 200
 _MOST_EARLIER = 50
@@ -36,7 +36,7 @@ _KEPT: dict[Purpose, int] = {"target": 3, "counter": 2}
 
 
 def read_request(context: RunContext, entry: Entry, past: Past, request: str, revised: Run | None) -> Reading:
-    """A revision keeps its proposal's target, unless the review asks for another behaviour."""
+    """A revision keeps its proposal's goal, unless the review asks for another behaviour."""
     earlier, rules = past.targets()[-_MOST_EARLIER:], rules_of(entry.artifact.kind)
     checks = (text for case in entry.cases for text in (_told_choice(case), *map(in_words, case.assertions)) if text)
     job = ReadRequestJob(
@@ -45,31 +45,31 @@ def read_request(context: RunContext, entry: Entry, past: Past, request: str, re
         setting=setting_of(context, entry),
         is_about_tools=bool(rules.choices(entry.usable_version())),
         checks=tuple(dict.fromkeys(checks))[:_MOST_CHECKS],
-        earlier=tuple(target for _, target in earlier),
+        earlier=tuple(goal for _, goal in earlier),
     )
     reading = perform_for_search(context, job, Reading, "reading the request")
     inherited = revised.results[0].target if revised else None
-    target = reading.target or inherited
-    if target is None:
+    goal = reading.target or inherited
+    if goal is None:
         return reading
-    if not kind_of(entry.artifact.kind).is_picked and target.tested_by in ("loading", "not loading"):
+    if not kind_of(entry.artifact.kind).is_picked and goal.tested_by in ("loading", "not loading"):
         return Reading(sort=None)
     # The model may miss that it is the same behaviour, so the same words count too.
     alike = (
         old.id
         for run, old in earlier
-        if is_near_duplicate(request, [run.request]) or is_near_duplicate(target.behavior, [old.behavior])
+        if is_near_duplicate(request, [run.request]) or is_near_duplicate(goal.behavior, [old.behavior])
     )
-    name = inherited.id if inherited else target.id or next(alike, digest(context.environment.run_id, request)[:16])
-    return reading.model_copy(update={"sort": "behavior", "target": target.model_copy(update={"id": name})})
+    name = inherited.id if inherited else goal.id or next(alike, digest(context.environment.run_id, request)[:16])
+    return reading.model_copy(update={"sort": "behavior", "target": goal.model_copy(update={"id": name})})
 
 
-def likely_tries(past: Past, request: str, revised: Run | None) -> int:
-    """Count the earlier tries at a request that can be told without asking a model."""
+def likely_attempts(past: Past, request: str, revised: Run | None) -> int:
+    """Count the earlier attempts at a request that can be told without asking a model."""
     inherited = revised.results[0].target if revised else None
     alike = (old for run, old in past.targets()[-_MOST_EARLIER:] if is_near_duplicate(request, [run.request]))
-    target = inherited or next(alike, None)
-    return past.tries(target) if target else 0
+    goal = inherited or next(alike, None)
+    return past.attempts(goal) if goal else 0
 
 
 def _told_choice(case: Case) -> str:
@@ -81,13 +81,13 @@ def _told_choice(case: Case) -> str:
     return ""
 
 
-def without_conflicts(cases: Sequence[Case], target: Target) -> list[Case]:
+def without_conflicts(cases: Sequence[Case], goal: Goal) -> list[Case]:
     """Give no weight to the checks that contradict the request, in this run and in every recheck of it."""
 
     def weighed(check: Assertion) -> Assertion:
-        return check.model_copy(update={"weight": 0}) if in_words(check) in target.conflicts else check
+        return check.model_copy(update={"weight": 0}) if in_words(check) in goal.conflicts else check
 
-    kept = [case for case in cases if _told_choice(case) not in target.conflicts]
+    kept = [case for case in cases if _told_choice(case) not in goal.conflicts]
     return [case.model_copy(update={"assertions": tuple(map(weighed, case.assertions))}) for case in kept]
 
 
@@ -99,14 +99,14 @@ def setting_of(context: RunContext, entry: Entry) -> str:
 
 @dataclass
 class Aim:
-    """A target and its cases. Held-out ones are written afresh, and never chosen by how the old text does on them."""
+    """A goal and its cases. Held-out ones are written afresh, and never chosen by how the old text does on them."""
 
     context: RunContext
     entry: Entry
     request: str
-    target: Target
-    tries: int
-    """How many earlier tries there were at this behaviour."""
+    target: Goal
+    attempts: int
+    """How many earlier attempts there were at this behaviour."""
     cases: list[Case] = field(default_factory=list)
     known: dict[str, Outcome] = field(default_factory=dict)
     """What the text as it is did on the training cases."""
@@ -124,9 +124,9 @@ class Aim:
                 self.cases, self.reported = [named(own, "issue", "train")], own.key
         self._write(TRAINING_CASES | {"target": TRAINING_CASES["target"] - len(self.cases)}, "train")
         self._try_the_old_text()
-        # Harder drafts must leave the search the rollouts for one edit.
+        # Harder training cases must leave the search the rollouts for one edit.
         has_room = self.context.budget.rollouts >= 3 * sum(TRAINING_CASES.values())
-        if has_room and len(self._prompts(failed=True)) < _FAULTS_WANTED:
+        if has_room and len(self._prompts(failed=True)) < _FAILURES_WANTED:
             self._write({"target": TRAINING_CASES["target"] - 1}, "train")
             self._try_the_old_text()
 
@@ -139,11 +139,11 @@ class Aim:
 
     @property
     def unused_rollouts(self) -> int:
-        """Count the drafts that were run, and that the search is not given."""
+        """Count the written cases that were run, and that the search is not given."""
         return len(self.known) - len(self.for_search())
 
     def for_search(self) -> list[Case]:
-        """Choose training cases: the person's own, and then those that show the fault."""
+        """Choose training cases: the person's own, and then those that show the problem."""
         return self._best(TRAINING_CASES)
 
     def for_the_repository(self) -> tuple[Case, ...]:
@@ -172,7 +172,7 @@ class Aim:
     def _write(self, wanted: dict[Purpose, int], split: Split) -> None:
         context, version = self.context, self.entry.usable_version()
         taken = tuple(case.prompt for case in (*self.entry.cases, *self.cases))
-        job = WriteTargetCasesJob(
+        job = WriteGoalCasesJob(
             text=rules_of(version.kind).as_read(version),
             request=self.request,
             target=self.target,
@@ -182,7 +182,7 @@ class Aim:
             showed_the_fault=self._prompts(failed=True),
             hid_the_fault=self._prompts(failed=False),
             taken=taken,
-            seed=digest(split, taken, self.tries),
+            seed=digest(split, taken, self.attempts),
         )
         stage = f"writing {'held-out' if split == 'holdout' else 'training'} cases for the request"
         keys = {case.key for case in (*self.entry.cases, *self.cases)}
@@ -201,7 +201,7 @@ class Aim:
         context, cases = self.context, tuple(case for case in self.cases if case.key not in self.known)
         sides = {"before": self.entry.usable_version()}
         job = MeasureJob(harness=context.harness, sides=sides, cases=cases, repeats=1, attempt="drafts")
-        found = perform_for_search(context, job, Outcomes, "looking for the fault", len(cases)).by_side["before"]
+        found = perform_for_search(context, job, Outcomes, "looking for the problem", len(cases)).by_side["before"]
         if found and all(outcomes[0].never_began for outcomes in found):
             is_chat = context.harness.kind_for(cases[0]) == "chat"
             raise overflow(context, self.entry.artifact.name, sides["before"], is_chat)

@@ -8,7 +8,7 @@ from budwood.base.markdown import code, listed
 from budwood.cases.model import Case
 from budwood.catalog.catalog import Catalog
 from budwood.gates.comparison import Comparison
-from budwood.gates.decay import check_decay
+from budwood.gates.drift import check_drift
 from budwood.ledger.record import Result, Run
 from budwood.pipeline.assess import describe_edit
 from budwood.pipeline.context import RunContext
@@ -89,10 +89,10 @@ def _check(context: RunContext, one: _Watched, among: int) -> Result:
 
     try:
         found = attempt("first")
-        findings = check_decay(one.recorded, found, among, edited=one.then != one.now)
+        findings = check_drift(one.recorded, found, among, edited=one.then != one.now)
         if failed := {finding.gate for finding in findings if finding.outcome == "fail"}:
             found = attempt("second")
-            findings = check_decay(one.recorded, found, among, edited=one.then != one.now, only=failed)
+            findings = check_drift(one.recorded, found, among, edited=one.then != one.now, only=failed)
     except (BudgetError, ProviderError, SandboxError) as error:
         return Result(artifact=one.artifact, verdict="errored", error=str(error))
     has_regressed = any(finding.outcome == "fail" for finding in findings)

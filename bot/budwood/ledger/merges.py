@@ -1,4 +1,4 @@
-"""Finding, in a branch's history, where proposals were merged or taken back."""
+"""Finding, in a branch's history, where proposals were merged or reverted."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Writing a target's cases, from the request and the text as it is. The writer never sees a candidate."""
+"""Writing a goal's cases, from the request and the text as it is. The writer never sees a candidate."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,8 +10,8 @@ from budwood.casegen.batches import in_batches
 from budwood.casegen.drafts import PROMPT_CHARACTERS, RUBRIC_CHARACTERS, SKILL_CHARACTERS, named
 from budwood.casegen.writing import REAL_REQUESTS
 from budwood.cases.assertions import RUBRIC
+from budwood.cases.goal import Goal
 from budwood.cases.model import Assertion, Case, Purpose, Split
-from budwood.cases.target import Target
 from budwood.models.calls import Ask, OutOfBudget
 from budwood.models.structured import Unfilled, fill, without_empty
 from budwood.sandbox.protocol import Job
@@ -63,15 +63,15 @@ class Tasks(Value):
     tasks: tuple[Task, ...]
 
 
-class WriteTargetCasesJob(Job[Tasks]):
+class WriteGoalCasesJob(Job[Tasks]):
     job_name = "write target cases"
 
     text: str
     request: str
-    target: Target
+    target: Goal
     setting: str
     tools: tuple[str, ...]
-    """The names of those on offer, if the target is a choice of tool."""
+    """The names of those on offer, if the goal is a choice of tool."""
     wanted: dict[Purpose, int]
     showed_the_fault: tuple[str, ...] = ()
     hid_the_fault: tuple[str, ...] = ()
@@ -90,15 +90,15 @@ class WriteTargetCasesJob(Job[Tasks]):
             return Tasks(tasks=tuple(task for tasks in pool.map(write, self.wanted) for task in tasks))
 
     def _write(self, purpose: Purpose, number: int, so_far: str, ask: Ask) -> list[Task | None] | Unfilled:
-        target = self.target
-        how = {"reply": "", "tool": _BY_TOOL}.get(target.tested_by, _BY_LOADING)
+        goal = self.target
+        how = {"reply": "", "tool": _BY_TOOL}.get(goal.tested_by, _BY_LOADING)
         inputs = {
             "text": self.text[:SKILL_CHARACTERS],
             "agent_s_setting": self.setting,
             "person_s_request": self.request,
-            "wanted_behavior": target.behavior,
-            "its_check": target.check,
-            "going_too_far": target.too_far,
+            "wanted_behavior": goal.behavior,
+            "its_check": goal.check,
+            "going_too_far": goal.too_far,
             "drafts_that_showed_the_fault": "\n\n".join(self.showed_the_fault),
             "drafts_that_did_not": "\n\n".join(self.hid_the_fault),
             "already_written": so_far,
@@ -113,25 +113,25 @@ class WriteTargetCasesJob(Job[Tasks]):
         if not 0 < len(prompt) <= PROMPT_CHARACTERS or len(expected) > RUBRIC_CHARACTERS:
             return None
         task = Task(purpose=purpose, prompt=prompt, expected=expected)
-        # A request that holds the target's own words has been told the answer.
+        # A request that contains the goal's own words has been told the answer.
         is_told = purpose == "target" and self.target.phrase and self.target.phrase.casefold() in prompt.casefold()
         return task if case_of(task, self.target, self.tools, "train") and not is_told else None
 
 
-def case_of(task: Task, target: Target, tools: tuple[str, ...], split: Split) -> Case | None:
+def case_of(task: Task, goal: Goal, tools: tuple[str, ...], split: Split) -> Case | None:
     """Give a task its check. None if it has none."""
-    is_target = task.purpose == "target"
+    is_goal = task.purpose == "target"
     case = Case(id="", prompt=mask_secrets(task.prompt), purpose=task.purpose)
-    if target.tested_by == "tool":
+    if goal.tested_by == "tool":
         if task.expected not in tools and task.expected.casefold() != "none":
             return None
         check: dict[str, object] = {"expected_tool": task.expected if task.expected in tools else ""}
-    elif target.tested_by != "reply":
-        check = {"should_trigger": (target.tested_by == "loading") == is_target}
-    elif is_target:
-        check = {"assertions": (Assertion(type=RUBRIC, value=target.check),)}
-        if target.phrase:
-            both = (Assertion(type=RUBRIC, value=target.check), Assertion(type="icontains", value=target.phrase))
+    elif goal.tested_by != "reply":
+        check = {"should_trigger": (goal.tested_by == "loading") == is_goal}
+    elif is_goal:
+        check = {"assertions": (Assertion(type=RUBRIC, value=goal.check),)}
+        if goal.phrase:
+            both = (Assertion(type=RUBRIC, value=goal.check), Assertion(type="icontains", value=goal.phrase))
             check = {"assertions": both, "pass_mark": 1.0}
     elif task.expected:
         check = {"assertions": (Assertion(type=RUBRIC, value=mask_secrets(task.expected)),)}

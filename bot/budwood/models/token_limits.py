@@ -20,7 +20,7 @@ _LOOP_SHARE = 0.1
 
 
 @dataclass(frozen=True)
-class Room:
+class TokenLimits:
     """The tokens that a reply may have, its thinking included."""
 
     reply: int
@@ -30,7 +30,7 @@ class Room:
     """For a reply that was cut off and is asked for again."""
 
     @classmethod
-    def of(cls, name: str, operator: Operator) -> "Room":
+    def of(cls, name: str, operator: Operator) -> "TokenLimits":
         if tokens := operator.max_reply_tokens:
             return cls(tokens, tokens, tokens)
         if is_local(name):
@@ -55,7 +55,7 @@ def _thinks(name: str, listed: dict[str, Any], operator: Operator) -> bool:
     return bool(listed.get("supports_adaptive_thinking" if "claude" in name else "supports_reasoning"))
 
 
-def needs_more_room(call: Call, reply: Reply, tokens: int) -> bool:
+def needs_more_tokens(call: Call, reply: Reply, tokens: int) -> bool:
     """Tell whether our limit of so many tokens cut off a reply that might have ended well."""
     if reply.failure != "cut_off" or (call.max_tokens and call.max_tokens <= tokens):
         return False
@@ -65,16 +65,16 @@ def needs_more_room(call: Call, reply: Reply, tokens: int) -> bool:
     return call.role == "task" and not call.choosing and not _loops(reply)
 
 
-def without_blame(call: Call, reply: Reply, tokens: int, room: Room) -> Reply:
-    """Leave unscored an agent's reply that our limit cut off. One that loops, or outruns any room, is lost."""
+def without_blame(call: Call, reply: Reply, tokens: int, room: TokenLimits) -> Reply:
+    """Leave unscored an agent's reply that our limit cut off. One that loops, or outruns any token limit, is lost."""
     never_ends = _written(reply) and tokens > room.reply
-    if call.role != "task" or never_ends or not needs_more_room(call, reply, tokens):
+    if call.role != "task" or never_ends or not needs_more_tokens(call, reply, tokens):
         return reply
     cause = (
         f"The reply was cut off at {tokens:,} tokens{'' if _written(reply) else ', while the model was thinking'}. "
         "Raise `BUDWOOD_MAX_REPLY_TOKENS`, or lower `BUDWOOD_REASONING_EFFORT`."
     )
-    # Thinking that outruns even the larger room on one side only may be the text's doing.
+    # Thinking that outruns even the higher token limit on one version only may be the text's doing.
     return reply.model_copy(update={"failure": "unavailable", "text": cause, "lacked_room": tokens <= room.reply})
 
 

@@ -50,7 +50,9 @@ def archive(draft: Draft, catalog: Catalog, settings: Settings, entry: Entry, no
     if entry.artifact.path in draft.links:
         raise InputError(f"{code(entry.artifact.path)} is a link, which would break if it moved.", "Remove the link.")
     if inner := [e.artifact.name for e in catalog.entries if e.folder.startswith(f"{entry.folder}/")]:
-        raise InputError(f"{code(entry.folder)} also holds {listed(inner)}.", "Archive or move what it holds first.")
+        raise InputError(
+            f"{code(entry.folder)} also contains {listed(inner)}.", "Archive or move what it contains first."
+        )
     to = posixpath.join(root_of(entry.folder), ARCHIVE, posixpath.basename(entry.folder))
     draft.move(entry.folder, f"{to}-{now:%Y%m%d%H%M%S}" if draft.under(to) else to)
 

@@ -11,18 +11,18 @@ _MOST_ERRORS = 2
 
 
 def untried_lessons(study: Study, least_sessions: int, logins: Sequence[str] = ()) -> list[Lesson]:
-    """Those that fill a gap come first. Where a skill was active, fixing it is a search's job."""
+    """Those that make a missing skill come first. Where a skill was active, fixing it is a search's job."""
     gaps = study.analysis.gaps
     runs = [(run.intent.lesson, run.verdict) for run in study.ledger.runs if run.intent]
     tried = {key for key, verdict in runs if verdict != "errored" or runs.count((key, verdict)) >= _MOST_ERRORS}
     known = {skill.name for skill in study.skills}
     lessons = lessons_in(study.active, least_sessions, {session for gap in gaps for session in gap.cited}, logins)
     lessons = [lesson for lesson in lessons if lesson.key not in tried and lesson.skill not in known]
-    ranked = sorted(((gap_of(study, lesson), lesson) for lesson in lessons), key=lambda pair: not pair[0])
+    ranked = sorted(((missing_skill_of(study, lesson), lesson) for lesson in lessons), key=lambda pair: not pair[0])
     chosen = {gap or lesson.key: lesson for gap, lesson in reversed(ranked) if gap or lesson.trigger != "asked"}
     return [lesson for gap, lesson in ranked if chosen.get(gap or lesson.key) is lesson][:MOST_LESSONS]
 
 
-def gap_of(study: Study, lesson: Lesson) -> str:
-    """Give the key of the gap that a lesson answers, if there is one."""
+def missing_skill_of(study: Study, lesson: Lesson) -> str:
+    """Give the key of the missing skill that a lesson answers, if there is one."""
     return next((gap.key for gap in study.analysis.gaps if share_in(gap.example, lesson.request) >= 0.5), "")

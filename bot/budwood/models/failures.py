@@ -1,6 +1,6 @@
 """What a failed call means. The HTTP status decides, and the wording only tells one bad request from another.
 
-DSPy's own classes go by the wording first: to it, a 429 that speaks of tokens and a limit is an overflow.
+DSPy's own classes go by the wording first: to it, a 429 that mentions tokens and a limit is an overflow.
 """
 
 import re
@@ -9,7 +9,7 @@ from typing import Literal
 
 from dspy import lm15
 
-Fault = Literal["throttled", "passing", "overflow", "refused", "fatal"]
+Failure = Literal["throttled", "passing", "overflow", "refused", "fatal"]
 """In order: wait for as long as that helps; try again; the prompt is too long; this request is bad; all are."""
 
 _PASSING = (408, 409, 425, 499)
@@ -20,7 +20,7 @@ _OVERFLOW = re.compile(
     r"|maximum (?:model|prompt) length|reduce the length of the messages",
     re.I,
 )
-_REPLY_ROOM = re.compile(r"max_?(?:new_|completion_|output_?)?tokens|in the (?:completion|output)|output tokens", re.I)
+_REPLY_LIMIT = re.compile(r"max_?(?:new_|completion_|output_?)?tokens|in the (?:completion|output)|output tokens", re.I)
 _TOO_MUCH = re.compile(r"too (?:large|big|high)|exceed|at most|less than|maximum|range|context| > |<=", re.I)
 _NO_CREDIT = re.compile(r"credit balance|API usage limits", re.I)
 _SPELLINGS = {
@@ -32,7 +32,7 @@ _SPELLINGS = {
 }
 
 
-def sort(error: Exception) -> Fault:
+def sort(error: Exception) -> Failure:
     status = getattr(error, "status", None) or 0
     if status == 429:
         # OpenAI gives this status, with a code of its own, to an account that has no money left.
@@ -55,8 +55,8 @@ def sort(error: Exception) -> Fault:
 
 
 def wants_shorter_reply(error: Exception) -> bool:
-    """Tell whether a bad request blames the room that was kept for the reply, which is our doing."""
-    return bool(_REPLY_ROOM.search(_message(error)) and _TOO_MUCH.search(_message(error)))
+    """Tell whether a bad request blames the reply's token limit, which is our doing."""
+    return bool(_REPLY_LIMIT.search(_message(error)) and _TOO_MUCH.search(_message(error)))
 
 
 def blamed_option(error: Exception, sent: Collection[str]) -> str | None:
