@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from budwood.analysis.findings import UNREFINED, Refinement
+from budwood.analysis.readings import UNREFINED, Refinement
 from budwood.base.errors import BudwoodError, InputError
 from budwood.base.markdown import code
 from budwood.base.values import Value, digest

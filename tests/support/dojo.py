@@ -5,6 +5,8 @@ import json
 import re
 import time
 
+import yaml
+
 from support.edits import add
 from support.judging import tagged
 from support.repos import skill
@@ -25,9 +27,10 @@ def rule(word):
 
 
 def files(more_settings="", names=("shout",)):
-    """Skills with no cases."""
-    settings = f"no_skill_cases: 0\nmin_cases: 1\nrepeats: 1\ndashboard: false\n{more_settings}"
-    return {SETTINGS: settings, **{f"skills/{name}/SKILL.md": skill(name) for name in names}}
+    """Skills with no cases. The rules judge the sessions, unless the settings ask for `dojo.refine`."""
+    settings = yaml.safe_load(f"no_skill_cases: 0\nmin_cases: 1\nrepeats: 1\ndashboard: false\n{more_settings}")
+    settings["dojo"] = {"refine": False} | settings.get("dojo", {})
+    return {SETTINGS: yaml.safe_dump(settings), **{f"skills/{name}/SKILL.md": skill(name) for name in names}}
 
 
 def request_in(session):

@@ -8,19 +8,17 @@ from typing import TypeVar
 from budwood.analysis.causes import SETUP_CAUSES
 from budwood.analysis.citing import Citing
 from budwood.analysis.findings import (
-    UNREFINED,
     Analysis,
     CorrectionGroup,
     ErrorGroup,
     KnownSkill,
-    MissingSkill,
-    Refinement,
     RetryLoop,
     SkillOutcome,
     ToolUse,
 )
+from budwood.analysis.readings import UNREFINED, Refinement
 from budwood.analysis.tally import Tally
-from budwood.analysis.topics import is_covered
+from budwood.analysis.topics import is_covered, is_everyday
 from budwood.analysis.totals import SkillTotals, ToolTotals, Totals
 from budwood.analysis.weaknesses import MOST_LISTED, rank
 from budwood.base.errors import InputError
@@ -42,9 +40,9 @@ def analyze(
     refinement: Refinement = UNREFINED,
 ) -> Analysis:
     """Read the sessions once, keeping one at a time. `skills` is None when there is no repository to ask."""
-    totals = Totals({skill.name: skill.since for skill in skills or () if skill.since})
+    totals = Totals({skill.name: skill.since for skill in skills or () if skill.since}, refinement)
     for session in active_sessions(sessions, days):
-        totals.add(session, refinement)
+        totals.add(session)
     return _conclude(totals, skills, days, refinement)
 
 
@@ -92,8 +90,10 @@ def _conclude(
         days=days,
         undated_sessions=totals.undated,
         skills_known=skills is not None,
-        refined_turns=len(refinement.kinds),
-        refined_gaps=len(refinement.covered),
+        refined_turns=totals.read_turns or len(refinement.kinds),
+        refined_gaps=len(totals.causes.procedures) + len(refinement.covered),
+        read_sessions=totals.read,
+        unread_sessions=totals.unread,
         weaknesses=tuple(rank(totals, gaps, skills, citing)),
         tools=tuple(_tool(name, tool, citing) for name, tool in tools[:MOST_LISTED]),
         skills=tuple(
@@ -141,7 +141,7 @@ def _tool(name: str, tool: ToolTotals, citing: Citing) -> ToolUse:
 
 def _skill(name: str, skill: SkillTotals, known: bool, citing: Citing) -> SkillOutcome:
     failed = skill.troubled.sessions
-    succeeded = skill.used.sessions - failed - skill.blocked
+    succeeded = skill.used.sessions - failed - skill.blocked - skill.unseen
     return SkillOutcome(
         **citing.fields(skill.used, cite=skill.troubled),
         skill=name,
@@ -149,19 +149,20 @@ def _skill(name: str, skill: SkillTotals, known: bool, citing: Citing) -> SkillO
         succeeded=succeeded,
         failed=failed,
         blocked=skill.blocked,
+        unseen=skill.unseen,
         corrections=skill.corrections,
-        success=_share(succeeded, failed),
+        success=None if skill.unseen else _share(succeeded, failed),
     )
 
 
 def _gaps(totals: Totals, skills: Sequence[KnownSkill], refinement: Refinement, citing: Citing) -> list[MissingSkill]:
-    gaps: dict[str, MissingSkill] = {}
+    gaps = {gap.key: gap for gap in totals.causes.gaps(MISSING_SKILL_SESSIONS, citing)}
     for topic in sorted(totals.topics.all, key=lambda topic: -topic.tally.sessions):
-        if topic.tally.sessions < MISSING_SKILL_SESSIONS or len(gaps) == MOST_LISTED:
+        if topic.tally.sessions < MISSING_SKILL_SESSIONS or len(gaps) >= MOST_LISTED:
             break
         # Only the two commonest words name it, so that more requests, in other words, leave the key alone.
         commonest = sorted(topic.terms, key=lambda term: (-topic.terms[term], term))[:2]
         key = f"gap:{digest(*sorted(commonest))[:12]}"
-        if key not in gaps and not refinement.covered.get(key) and not is_covered(topic, skills):
+        if key not in gaps and not (refinement.covered.get(key) or is_everyday(topic) or is_covered(topic, skills)):
             gaps[key] = MissingSkill(**citing.fields(topic.tally), key=key)
     return list(gaps.values())

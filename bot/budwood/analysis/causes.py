@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from budwood.traces.session import Call
+
 _HTTP = r"(?:^|http\S{0,5} |status\W{0,3}|code\W{0,3}|error\W{0,3})"
 _SETUP = {
     "credentials": r"unauthori[sz]ed|unauthenticated|authentication (?:fail|error|required)|authenticationerror"
@@ -24,10 +26,16 @@ _SETUP = {
     rf"|requested permissions|read-only file system|no new privileges|^blocked:|^sudo:|{_HTTP}403\b",
     "resources": r"no space left|out of memory|cannot allocate memory|too many open files",
 }
+# The agent's own harness refuses these calls, and says in the same breath how to make them. Its advice can name any
+# other cause, so these are tried first.
+_HARNESS = {
+    "harness_rule": r"has not been read|modified since (?:it was )?(?:last )?read|must (?:first )?read (?:the )?file"
+    r"|^blocked: (?:standalone )?sleep|exceeds maximum allowed (?:tokens|size)|no changes to make"
+    r"|found \d+ matches of the string|in plan mode",
+}
 _OTHERS = {
     "unknown_skill": r"unknown skill|skill \S+ (?:not found|is not a)",
-    "edit_mismatch": r"string to replace|old_string|patch (?:does not apply|failed)|\bhunk|has not been read"
-    r"|expected lines",
+    "edit_mismatch": r"string to replace|old_string|patch (?:does not apply|failed)|\bhunk|expected lines",
     "wrong_path": r"no such file|does not exist|file not found|filenotfound|enoent|cannot find the (?:path|file)"
     r"|a directory",
     "wrong_arguments": r"(?:unknown|unrecognized|invalid|unexpected|missing|required) (?:\w+ )?"
@@ -36,13 +44,37 @@ _OTHERS = {
     "timeout": r"timed out|timeout",
     "failed_check": r"assert|\d failed|tests? failed|^fail(?:ed)?\b(?! to)",
 }
-_PATTERNS = [(cause, re.compile(rule)) for cause, rule in (_SETUP | _OTHERS).items()]
+_PATTERNS = [(cause, re.compile(rule)) for cause, rule in (_HARNESS | _SETUP | _OTHERS).items()]
 # Line numbers, ids and paths vary from one failure to the next, and a file called quota.py is no cause.
 _VARYING = re.compile(r"(?<![\w./\\-])(?!http)[\w.-]*[/\\][\w./\\-]+|\d{4,}")
-_FAILED_TEST = re.compile(r"(?:e +)?assert|failed \S+::|--- fail")
+_FAILED_TEST = re.compile(r"(?:e +)?assert|failed \S+::|--- fail|(?:\S+ )?(?:\((?:pass|fail)\)|[✓✔✗✕●]|(?:not )?ok \d)")
+_COMMAND = r'(?:^|"(?:command|cmd)": ?"|[;&(] ?|-- )'
+_RUNS_A_CHECK = re.compile(
+    rf"{_COMMAND}(?:[\w./-]+ (?:run |exec |-m )?)?(?:\S*/)?(?:py\.?test|unittest|tox|jest|vitest|mocha|rspec"
+    r'|phpunit|mypy|tsc|eslint|ruff|clippy|vet|(?:test|lint|typecheck|check|verify)(?::[\w:-]+)?)(?:[ ")]|$)'
+)
+_LOOKS_AROUND = re.compile(rf"{_COMMAND}(?:ls|cat|find|grep|rg|which|head|tail|stat|diff) ")
+_LOOKING_TOOLS = frozenset({"Read", "Glob", "Grep", "LS"})
 _PARTICULARS = re.compile(r"'[^']*'|\"[^\"]*\"|`[^`]*`|(?<!\S)\S*[\d/\\@]\S*")
 
 SETUP_CAUSES = frozenset(_SETUP)
+ROUTINE_CAUSES = frozenset({"failed_check", "harness_rule"})
+"""These are part of ordinary work. They are counted, and are nobody's weakness."""
+
+
+def cause_of_call(call: Call) -> tuple[str, str]:
+    """What a test or linter prints is about the code that it checks, whatever words it has."""
+    cause, signature = cause_of(call.error)
+    if cause in ("other", "syntax", "timeout") and _RUNS_A_CHECK.search(call.arguments[:300]):
+        return "failed_check", ""
+    return cause, signature
+
+
+def is_routine(call: Call, cause: str) -> bool:
+    """With no skill to have named the path, looking for something that is not there is ordinary work too."""
+    if cause in ("wrong_path", "other") and (call.tool in _LOOKING_TOOLS or _LOOKS_AROUND.search(call.arguments[:300])):
+        return True
+    return cause in ROUTINE_CAUSES
 
 
 def cause_of(error: str) -> tuple[str, str]:

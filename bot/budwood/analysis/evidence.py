@@ -2,13 +2,15 @@
 
 import heapq
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from budwood.analysis.findings import UNREFINED, Refinement
+from budwood.analysis.readings import UNREFINED, Refinement
+from budwood.analysis.recording import recording_of
 from budwood.analysis.review import Review, Trouble
 from budwood.base.values import Value
 from budwood.cases.replay import Moment
 from budwood.traces.redaction import Redactor
-from budwood.traces.session import Call, Session
+from budwood.traces.session import Call, Session, Turn
 
 MOST_PER_SESSION = 5
 
@@ -60,12 +62,46 @@ def evidence_for(
 
     def troubled() -> Iterable[tuple[float, Session]]:
         for session in sessions:
-            use = Review(session, refinement).uses[skill] if skill in session.skills else None
+            is_judged_by_rules = skill in session.skills and not refinement.of(session)
+            use = Review(session, refinement).uses[skill] if is_judged_by_rules else None
             if use and use.troubles and (since is None or (use.at or 0) >= since):
                 yield use.at or 0, session
 
     newest = heapq.nlargest(most, troubled(), key=lambda entry: (entry[0], entry[1].id))
     return [_evidence(skill, session, refinement) for _, session in newest]
+
+
+def evidence_of_cause(
+    skill: str, group: str, sessions: Iterable[Session], since: float | None, most: int, refinement: Refinement
+) -> list[Evidence]:
+    """Give the newest sessions' episodes in which one cause befell the skill, each with its recording."""
+
+    def troubled() -> Iterable[tuple[float, Session]]:
+        for session in sessions:
+            reading = refinement.of(session)
+            if reading and reading.faults(skill, group):
+                at = Review(session, refinement).uses[skill].at or 0
+                if at >= (since or 0):
+                    yield at, session
+
+    newest = heapq.nlargest(most, troubled(), key=lambda entry: (entry[0], entry[1].id))
+    return [_recorded(skill, group, session, refinement) for _, session in newest]
+
+
+def _recorded(skill: str, group: str, session: Session, refinement: Refinement) -> Evidence:
+    review = Review(session, refinement)
+    assert review.reading
+    episode = max(review.reading.faults(skill, group), key=lambda each: each.verified_at is not None)
+    request = session.steps[episode.start]
+    assert isinstance(request, Turn)
+    troubles = [replace(each, request=request.text) for each in review.troubles_in(episode)]
+    read = {
+        "recording": recording_of(session, episode.start, episode.end, skill),
+        "cause": episode.cause,
+        "cure": episode.cure,
+        "is_verified": episode.verified_at is not None,
+    }
+    return told(session, troubles, review.uses[skill].at).model_copy(update=read)
 
 
 def _evidence(skill: str, session: Session, refinement: Refinement) -> Evidence:
@@ -79,7 +115,7 @@ def told(session: Session, troubles: Sequence[Trouble], at: float | None) -> Evi
     """Redact what went wrong with one request."""
     redact = Redactor(session).text
     failures = [
-        FailedCall(tool=redact(call.tool), arguments=redact(call.arguments), error=redact(call.error), cause=each.cause)
+        FailedCall(tool=redact(call.tool), arguments=redact(call.arguments), error=redact(each.said), cause=each.cause)
         for each in troubles
         if isinstance(call := each.step, Call)
     ]

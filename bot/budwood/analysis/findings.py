@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-from budwood.analysis.corrections import Kind
 from budwood.base.values import Value
 
 Action = Literal["patch", "evolve", "person", "gap"]
@@ -16,20 +15,6 @@ class KnownSkill(Value):
     changeable: bool = True
     since: float | None = None
     """When budwood last changed it. Earlier sessions met another text, so they show no weakness of this one."""
-
-
-class Refinement(Value):
-    """A model's readings, which replace the rules': corrections by `turn_key`, and missing skills by their keys."""
-
-    kinds: dict[str, Kind | None] = {}
-    covered: dict[str, bool] = {}
-
-
-UNREFINED = Refinement()
-
-
-def turn_key(session_id: str, step: int) -> str:
-    return f"{session_id}#{step}"
 
 
 class Finding(Value):
@@ -52,13 +37,18 @@ class ToolUse(Finding):
 
 
 class SkillOutcome(Finding):
-    """Sessions that loaded one skill. One that met only setup problems is `blocked`, and is left out of `success`."""
+    """Sessions that loaded one skill. One that met only setup problems is `blocked`, and is left out of `success`.
+
+    In an `unseen` one, the user replied in words that the rules cannot judge and no model has read. If there is any,
+    `success` is not known.
+    """
 
     skill: str
     known: bool
     succeeded: int
     failed: int
     blocked: int
+    unseen: int
     corrections: int
     success: float | None
 
@@ -78,18 +68,26 @@ class CorrectionGroup(Finding):
     kind: str
 
 
-class MissingSkill(Finding):
+class Grouped(Finding):
+    """Where a model has grouped the episodes, their `group`'s key and the model's words, which come from traces."""
+
+    group: str = ""
+    summary: str = ""
+    advice: str = ""
+
+
+class MissingSkill(Grouped):
     key: str
 
 
-class Weakness(Finding):
+class Weakness(Grouped):
     """Something to act on. `key` names it from one analysis to the next, and contains no text from a trace.
 
     `subject` is the artifact or tool, and `cause` is the commonest error cause or kind of correction.
     """
 
     key: str
-    kind: Literal["skill", "setup", "tool", "corrections", "gap", "description", "code", "prompt"]
+    kind: Literal["skill", "setup", "tool", "corrections", "habit", "gap", "description", "code", "prompt"]
     action: Action
     subject: str = ""
     cause: str = ""
@@ -112,6 +110,9 @@ class Analysis(Value):
     skills_known: bool
     refined_turns: int
     refined_gaps: int
+    read_sessions: int
+    unread_sessions: int
+    """Those worth a model's reading that it has not read to their end."""
     weaknesses: tuple[Weakness, ...]
     tools: tuple[ToolUse, ...]
     skills: tuple[SkillOutcome, ...]

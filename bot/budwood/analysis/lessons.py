@@ -20,6 +20,8 @@ class Lessons(Value):
     """Newest first, one for each session."""
     cause: str = ""
     """Set for a patch, which is about this cause alone."""
+    summary: str = ""
+    """Where a model has grouped the evidence, the one cause that it all has, in the model's words."""
     quotable: bool
     """Whether their text may be committed and posted."""
     address: str = ""
@@ -27,6 +29,8 @@ class Lessons(Value):
 
     @property
     def chosen(self) -> list[Evidence]:
+        if self.summary:
+            return list(self.evidence)
         return [each for each in self.evidence if self.cause in _causes(each)] or list(self.evidence)
 
 
@@ -71,6 +75,10 @@ def account(evidence: Evidence, characters: int) -> str:
     for correction in evidence.corrections:
         lines += [f"The agent replied: {brief(correction.reply)}"] if correction.reply else []
         lines.append(f"The user corrected it: {brief(correction.text)}")
+    if evidence.cause:
+        lines.append(f"The cause, as a model read it: {brief(evidence.cause)}")
+    if evidence.cure:
+        lines.append(f"What put it right ({'verified' if evidence.is_verified else 'not verified'}): {evidence.cure}")
     return "\n".join(dict.fromkeys(lines))
 
 
@@ -83,6 +91,8 @@ def feedback(shown: Iterable[Evidence]) -> str:
 def texts_in(evidence: Iterable[Evidence]) -> Iterator[str]:
     for each in evidence:
         yield each.request
+        yield from filter(None, (each.cause, each.cure))
+        yield from (text for moment in each.recording for text in (moment.arguments, moment.text))
         yield from (text for call in each.failures for text in (call.tool, call.arguments, call.error))
         yield from (text for correction in each.corrections for text in (correction.reply, correction.text))
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from budwood.analysis.causes import SETUP_CAUSES, cause_of
-from budwood.analysis.corrections import asks_question, correction_kind
-from budwood.analysis.findings import UNREFINED, Refinement, turn_key
+from budwood.analysis.causes import ROUTINE_CAUSES, SETUP_CAUSES, cause_of, cause_of_call
+from budwood.analysis.corrections import asks_question, correction_kind, is_content
+from budwood.analysis.readings import UNREFINED, Episode, Refinement, turn_key
 from budwood.base.words import terms_of
 from budwood.traces.session import Call, Session, SkillUse, Turn
 
@@ -29,6 +29,10 @@ class Trouble:
     signature: str = ""
     reply: str = ""
 
+    @property
+    def said(self) -> str:
+        return self.step.error or self.step.result if isinstance(self.step, Call) else self.step.text
+
 
 @dataclass(slots=True)
 class Use:
@@ -37,6 +41,12 @@ class Use:
     at: float | None
     troubles: list[Trouble] = field(default_factory=list)
     met_setup_problem: bool = False
+    has_unjudged_reply: bool = False
+    """The user spoke after its work, and nothing could tell whether that was a complaint."""
+
+    @property
+    def unseen(self) -> bool:
+        return self.has_unjudged_reply and not self.troubles and not self.met_setup_problem
 
     @property
     def blocked(self) -> bool:
@@ -48,7 +58,10 @@ class Use:
 
 
 class Review:
-    """A skill is active from when it loads until another loads or the user makes a new request."""
+    """A skill is active from when it loads until another loads or the user makes a new request.
+
+    As far as a model has read the session, the model's word on corrections and on blame takes the place of the rules'.
+    """
 
     def __init__(self, session: Session, refinement: Refinement = UNREFINED) -> None:
         self.calls: list[Call] = []
@@ -57,7 +70,11 @@ class Review:
         self.corrections: list[Trouble] = []
         self.loops: list[list[Call]] = []
         self.uses: dict[str, Use] = {}
+        self.reading = reading = refinement.of(session) if refinement.readings else None
+        self.episodes = reading.episodes if reading else ()
         self._session, self._refined = session, refinement.kinds
+        self._read = reading.steps if reading else 0
+        self._troubles: dict[int, Trouble] = {}
         self._skill = self._request = self._reply = ""
         # A fork goes on from work that is counted in the session that it copied.
         self._answered, self._blocked = session.copied > 0, False
@@ -67,7 +84,7 @@ class Review:
                 self.calls.append(step)
                 self._answered, self._reply = True, ""
                 if step.status == "failed":
-                    self._failure(step)
+                    self._failure(step, index)
                 elif self._failing and step.status == "ok":
                     self._recovery(step)
             elif isinstance(step, SkillUse):
@@ -75,7 +92,31 @@ class Review:
             elif step.role == "assistant":
                 self._answered, self._reply = True, step.text
             else:
-                self._user(step, turn_key(session.id, index) if self._refined else "")
+                self._user(step, index)
+        for episode in self.episodes:
+            if episode.skill:
+                self._blame(episode)
+
+    def troubles_in(self, episode: Episode) -> list[Trouble]:
+        """Give its corrections, and then its calls. A call can show a fault and still have ended well."""
+        request, found = self._session.steps[episode.start], []
+        for index in episode.signs:
+            step = self._session.steps[index]
+            if index in self._troubles:
+                found.append(self._troubles[index])
+            elif isinstance(step, Call) and isinstance(request, Turn):
+                found.append(Trouble(step, "other", "", request.text))
+        return sorted(found, key=lambda trouble: isinstance(trouble.step, Call))
+
+    def _blame(self, episode: Episode) -> None:
+        use = self.uses[episode.skill]
+        if episode.sort == "setup":
+            use.met_setup_problem = True
+            return
+        for trouble in self.troubles_in(episode):
+            if not trouble.skill:
+                trouble.skill = episode.skill
+                use.troubles.append(trouble)
 
     def _load(self, step: SkillUse) -> None:
         self._skill = step.name
@@ -83,12 +124,12 @@ class Review:
         if self.requests:
             self.requests[-1].served = True
 
-    def _failure(self, call: Call) -> None:
-        cause, signature = cause_of(call.error)
+    def _failure(self, call: Call, index: int) -> None:
+        cause, signature = cause_of_call(call)
         self._blocked = cause in SETUP_CAUSES
-        blamed = "" if self._blocked or cause == "unknown_skill" else self._skill
-        self._note(self.failures, Trouble(call, cause, blamed, self._request, signature))
-        if self._blocked and self._skill:
+        blamed = "" if self._blocked or cause == "unknown_skill" or cause in ROUTINE_CAUSES else self._skill
+        self._note(self.failures, Trouble(call, cause, blamed, self._request, signature), index)
+        if self._blocked and self._skill and index >= self._read:
             self.uses[self._skill].met_setup_problem = True
         # Different calls sent together, with no result seen in between, are not retries of each other.
         run = self._failing.setdefault(call.tool, [])
@@ -107,17 +148,17 @@ class Review:
         if len(run) == LOOP_CALLS:
             self.loops.append(run)
 
-    def _user(self, turn: Turn, key: str) -> None:
+    def _user(self, turn: Turn, index: int) -> None:
         if self._session.delegated:
             self._request = self._request or turn.text
             return
         asked = turn.after == "question" or asks_question(self._reply)
-        if self._answered and (
-            kind := self._refined[key] if key in self._refined else correction_kind(turn.text, asked)
-        ):
+        if self._answered and (kind := self._kind(turn, index, asked)):
             blamed = "" if self._blocked and kind == "did_not_work" else self._skill
-            self._note(self.corrections, Trouble(turn, kind, blamed, self._request, reply=self._reply))
+            self._note(self.corrections, Trouble(turn, kind, blamed, self._request, reply=self._reply), index)
             return
+        if self._answered and self._skill and index >= self._read and not is_content(turn.text):
+            self.uses[self._skill].has_unjudged_reply = True
         terms = terms_of(turn.text)
         # A word or two ("go on"), or an answer to the agent's question, continues the request that is open.
         if len(terms) >= 2 and not (asked and self.requests):
@@ -128,8 +169,17 @@ class Review:
             self._failing.clear()
         self._request = self._request or turn.text
 
-    def _note(self, troubles: list[Trouble], trouble: Trouble) -> None:
+    def _kind(self, turn: Turn, index: int, answers_question: bool) -> str | None:
+        if self.reading and index < self._read:
+            return self.reading.turns.get(index)
+        if self._refined and (key := turn_key(self._session.id, index)) in self._refined:
+            return self._refined[key]
+        return correction_kind(turn.text, answers_question, stops_a_call=turn.after == "declined")
+
+    def _note(self, troubles: list[Trouble], trouble: Trouble, index: int) -> None:
         troubles.append(trouble)
+        if index < self._read:
+            self._troubles[index], trouble.skill = trouble, ""
         if trouble.skill:
             self.uses[trouble.skill].troubles.append(trouble)
 

@@ -24,8 +24,14 @@ _KINDS = {
     "spreadsheet": "excel xlsx",
     "email": "gmail outlook inbox",
 }
-
-
+_EVERYDAY_WORDS = """
+    accept address ahead apply approve attached branch carry change check code comment commit continue create current
+    done draft error execute failing feedback file finish first fix following go implement implementation instruction
+    interrupted issue keep last left main make master merge next off open option plan please pr previous proceed pull
+    push read rebase recommendation remaining request resume retry review run stage start step suggestion task test
+    todo try update work
+"""
+_EVERYDAY = frozenset(map(stem_of, _EVERYDAY_WORDS.split()))
 _KIND_OF = {stem_of(word): stem_of(kind) for kind, words in _KINDS.items() for word in words.split()}
 
 
@@ -88,6 +94,11 @@ def _closest(asked: dict[str, int], lists: Iterable[deque[Topic]]) -> Topic | No
                 best, most = topic, shared
         seen.update(listed)
     return best
+
+
+def is_everyday(topic: Topic) -> bool:
+    """Such a request only moves the work along, and is often a button's or a program's. No skill could be about it."""
+    return topic.shared_terms() <= _EVERYDAY
 
 
 def is_covered(topic: Topic, skills: Sequence[KnownSkill]) -> bool:

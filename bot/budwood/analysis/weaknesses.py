@@ -18,7 +18,11 @@ def rank(
     totals: Totals, gaps: Sequence[MissingSkill], skills: Sequence[KnownSkill] | None, citing: Citing
 ) -> list[Weakness]:
     """Put first what touched the most sessions; among equals, what budwood can fix itself."""
-    found = [*_of_skills(totals, skills, citing), *_for_people(totals, citing)]
+    found = list(totals.causes.weaknesses(skills, RECURRING_SESSIONS, citing))
+    # The rules could only say of such a skill that it went wrong, and they would say it under the same key.
+    explained = {each.subject for each in found}
+    found += [each for each in _of_skills(totals, skills, citing) if each.subject not in explained]
+    found += _for_people(totals, citing)
     found += [Weakness(**gap.model_dump(), kind="gap", action="gap") for gap in gaps]
     return in_order(found)
 
@@ -29,8 +33,7 @@ def in_order(found: Sequence[Weakness]) -> list[Weakness]:
 
 def _of_skills(totals: Totals, skills: Sequence[KnownSkill] | None, citing: Citing) -> Iterator[Weakness]:
     known = {skill.name: skill for skill in skills or ()}
-    current = {**totals.skills, **totals.since_change}
-    worst = sorted(current.items(), key=lambda item: (item[0] not in known, -item[1].troubled.sessions))
+    worst = sorted(totals.by_rules.items(), key=lambda item: (item[0] not in known, -item[1].troubled.sessions))
     recurring = [item for item in worst if item[1].troubled.sessions >= RECURRING_SESSIONS and item[0] != OTHERS]
     for name, skill in recurring[:MOST_LISTED]:
         changeable = name in known and known[name].changeable

@@ -71,7 +71,7 @@ class DojoSettings(Section):
     days: int = Field(30, ge=1, le=3650)
     min_sessions: int = Field(3, ge=2)
     run_on_upload: bool = False
-    refine: bool = False
+    refine: bool = True
 
     @field_validator("timezone")
     @classmethod

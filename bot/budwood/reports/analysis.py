@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from budwood.analysis.findings import Analysis, Finding, SkillOutcome, ToolUse, Weakness
 from budwood.artifacts.model import JOINER
 from budwood.base.markdown import cell, code, count, listed, paragraphs
+from budwood.base.prose import prose, title_words
 from budwood.base.tables import table
 from budwood.base.values import digest
 
@@ -20,6 +21,7 @@ _CAUSES = {
     "resources": "lack of disk or memory",
     "unknown_skill": "a skill that does not exist",
     "edit_mismatch": "an edit that did not match the file",
+    "harness_rule": "a rule of the agent's own harness",
     "wrong_path": "a wrong path",
     "wrong_arguments": "wrong arguments",
     "syntax": "a syntax error",
@@ -40,7 +42,20 @@ _ACTIONS = {
     "person": "Needs a person",
     "gap": "Write a skill",
 }
-_HOW_TO_FIX = {"description": "Evolve the descriptions", "code": "Fix the code", "prompt": "Evolve the prompt section"}
+_HOW_TO_FIX = {
+    "description": "Evolve the descriptions",
+    "code": "Fix the code",
+    "prompt": "Evolve the prompt section",
+    "habit": "Add to the agent's instructions",
+}
+_FOR_SETUP = {
+    "credentials": "Renew it where the agents run.",
+    "quota": "Raise the limit, or run fewer agents at once.",
+    "not_installed": "Install it where the agents run, or tell them how in their instructions.",
+    "network": "Check that the agents can reach it.",
+    "permission": "Grant it, or tell the agents not to try.",
+    "resources": "Give the agents' machine more.",
+}
 # A team's own tool can be named after a client or a project. These come with the agents.
 _BUILT_IN = """
     Agent Bash Edit ExitPlanMode Glob Grep MultiEdit Read Skill Task TodoWrite WebFetch WebSearch Write apply_patch bash
@@ -94,8 +109,13 @@ class Wording:
     def title(self, weakness: Weakness) -> str:
         """Name a weakness in words that stay the same as its counts change."""
         cause = _CAUSES[weakness.cause or "other"]
+        if weakness.summary and self.quote:
+            opening = {"skill": f"With {self._skill(weakness.subject)}, the agent", "gap": "No skill for"}
+            return f"{opening.get(weakness.kind, 'The agent')} {title_words(weakness.summary, 14)}"
+        mark = f" ({weakness.group[-6:]})" if weakness.group else ""
         return {
-            "skill": f"{self._skill(weakness.subject)} keeps going wrong",
+            "skill": f"{self._skill(weakness.subject)} keeps going wrong{mark}",
+            "habit": f"Agents keep making one mistake{mark}",
             "description": f"Agents keep confusing {listed(weakness.subject.split(JOINER))}",
             "code": f"The code in {code(weakness.subject)} keeps crashing",
             "prompt": f"Users keep correcting what the prompt's {code(weakness.subject)} covers",
@@ -128,25 +148,38 @@ class Wording:
             "setup": f"a setup problem, {cause}, stopped {count(weakness.count, 'call')} in {sessions}.",
             "tool": f"{subject} failed {count(weakness.count, 'time')} in {sessions} with {cause}, outside any skill.",
             "corrections": f"{count(weakness.count, 'correction')} in {sessions} for {cause}, outside any skill.",
+            "habit": f"one mistake recurred in {sessions}, outside any skill.",
             "gap": f"one kind of request came up in {sessions}, and no skill "
             + ("covers it." if self.analysis.skills_known else "was loaded for it."),
         }[weakness.kind]
+        if weakness.summary and self.quote:
+            what = self._in_the_models_words(weakness, f"{sessions}{since}")
+        if weakness.kind == "setup":
+            what += f" {_FOR_SETUP[weakness.cause]}"
         if weakness.kind == "skill" and weakness.action == "person":
             what += " budwood may not change this skill."
-        example = f" Example: {code(weakness.example)}." if self.quote and weakness.example else ""
+        example = (
+            f" Example: {code(weakness.example)}." if self.quote and weakness.example and not weakness.advice else ""
+        )
         action = _HOW_TO_FIX.get(weakness.kind) or _ACTIONS[weakness.action]
         return f"**{action}:** {what}{example} Seen in {self._cited(weakness)}."
+
+    def _in_the_models_words(self, weakness: Weakness, sessions: str) -> str:
+        summary = prose(weakness.summary.rstrip("."))
+        what = {
+            "skill": f"with {self._skill(weakness.subject)}, the agent {summary}: {sessions}.",
+            "habit": f"the agent {summary}: {sessions}.",
+            "gap": f"{summary}: {sessions}, with no skill.",
+        }[weakness.kind]
+        return f"{what} The model suggests: “{prose(weakness.advice)}”" if weakness.advice else what
 
     def _sections(self) -> list[str]:
         analysis, errors = self.analysis, self.analysis.errors
         return [
             self._section(
-                "Success by skill",
-                ["Skill", "Succeeded:", "Failed:", "Blocked by setup:", "Success:"],
-                [
-                    (x, [self._skill(x.skill), x.succeeded, x.failed, x.blocked, _percent(x.success)])
-                    for x in analysis.skills
-                ],
+                "Sessions by skill",
+                ["Skill", "Went wrong:", "No fault seen:", "Reply not judged:", "Blocked by setup:"],
+                [(x, [self._skill(x.skill), x.failed, x.succeeded, x.unseen, x.blocked]) for x in analysis.skills],
             ),
             self._section(
                 "Success by tool",
@@ -195,10 +228,7 @@ class Wording:
 
     def unmeasured(self) -> str:
         analysis = self.analysis
-        notes = ["Corrections and recurring requests are inferred from English wording. Most corrections are missed."]
-        if analysis.refined_turns or analysis.refined_gaps:
-            judged = f"{count(analysis.refined_turns, 'turn')} and {count(analysis.refined_gaps, 'gap')}"
-            notes = [f"A model judged {judged}. Any others are inferred from English wording."]
+        notes = [self._who_read()]
         if not analysis.skills_known:
             notes.append("No repository's skills were given, so unused skills were not looked for.")
         if analysis.days and analysis.undated_sessions:
@@ -206,3 +236,11 @@ class Wording:
         if not self.quote:
             notes.append("Text from traces is left out.")
         return " ".join(notes)
+
+    def _who_read(self) -> str:
+        read, unread = self.analysis.read_sessions, self.analysis.unread_sessions
+        rules = "failed and declined calls, and English wording. Most corrections are missed."
+        if not read:
+            return f"No model has read these sessions, so the findings are inferred from {rules}"
+        judged = f"A model read {count(read, 'session')}, and the causes are its judgement."
+        return f"{judged} It has not read {unread:,} more, whose findings come from {rules}" if unread else judged

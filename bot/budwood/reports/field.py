@@ -20,8 +20,12 @@ def field_report(comparison: FieldComparison) -> str:
     rates = (before.success, after.success)
     corrections = (before.corrections_per_session, after.corrections_per_session)
     rows = [
-        ["Sessions that succeeded", *(f"{side.succeeded:,} of {side.sessions:,}" for side in (before, after)), ""],
-        ["Success, %", *(_range(rate, ".0f", 100) for rate in rates), _range(comparison.success_change, "+.0f", 100)],
+        ["Sessions with no fault seen", *(f"{side.succeeded:,} of {side.sessions:,}" for side in (before, after)), ""],
+        [
+            "No fault seen, %",
+            *(_range(rate, ".0f", 100) for rate in rates),
+            _range(comparison.success_change, "+.0f", 100),
+        ],
         ["Corrections", f"{before.corrections:,}", f"{after.corrections:,}", ""],
         ["Per session", *(_range(rate, ".2f") for rate in corrections), _range(comparison.corrections_change, "+.2f")],
     ]

@@ -89,23 +89,27 @@ class LocalDojo:
 
     def auto(self) -> None:
         traces = digest(sorted((session.id, session.length) for session in self._reading))
-        if traces == self._host.memory().studied:
+        if traces == self._host.studied.memory().studied:
             facts: dict[str, Any] = {"runs": [], "skipped": [], **_standing(self._host.study())}
             self._show("**No new traces since the last run.** Nothing was spent or sent.", facts)
             return
         texts, facts, status = self._search(is_asked_for=False)
         if not status:
-            self._host.remember(studied=traces)
+            self._host.studied.remember(studied=traces)
         text, more = self._report()
         self._show(paragraphs(*texts, text), facts | more)
         raise typer.Exit(status)
 
     def report(self) -> None:
+        if read := Cycle(self._host).read().report(quote=True):
+            notice(read)
         self._show(*self._report())
 
     def history(self) -> None:
         study = self._host.study()
-        curve = learning_curve(study.active, study.changes, self._host.settings.dojo.timezone, self._name)
+        curve = learning_curve(
+            study.active, study.changes, self._host.settings.dojo.timezone, self._name, study.refinement
+        )
         self._show(curve_report(curve, on_github=False), curve.model_dump(mode="json"))
 
     def status(self) -> None:
@@ -124,7 +128,7 @@ class LocalDojo:
         """Give the reports, their JSON and the exit status."""
         host = self._host
         outcome = Cycle(host, is_asked_for, self._name).run()
-        if review := say.review_report(outcome.review, quote=True):
+        if review := outcome.read.report(quote=True):
             notice(review)
         if outcome.unquotable:
             notice("A skill made from these traces would quote them. If the repository is private, add `--private`.")
@@ -155,7 +159,9 @@ class LocalDojo:
 
     @cached_property
     def _host(self) -> LocalHost:
-        return LocalHost(self.folder, self.repository, self._reading, self.days, self.is_private)
+        return LocalHost(
+            self.folder, self.repository, self.paths or usual_paths(), self._reading, self.days, self.is_private
+        )
 
     @cached_property
     def _name(self) -> str:

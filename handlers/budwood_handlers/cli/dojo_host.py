@@ -1,17 +1,16 @@
 """The dojo's cycle in a terminal: traces are files, and each run happens at once."""
 
-import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from budwood.analysis.findings import UNREFINED, Refinement, Weakness
+from budwood.analysis.findings import Weakness
+from budwood.analysis.readings import Refinement
 from budwood.base.errors import BudgetError, BudwoodError, InputError, SandboxError
 from budwood.base.markdown import code
-from budwood.base.values import Value, digest
 from budwood.catalog.catalog import Catalog
-from budwood.config.operator import Operator, read_environment
 from budwood.config.settings import Settings, read_settings
 from budwood.features.dojo.cycle import Cycle
 from budwood.features.dojo.study import Study
@@ -30,25 +29,24 @@ from budwood.repository.git import Repository
 from budwood.traces.session import Session
 from budwood_handlers.cli.runs import merge_if_allowed
 from budwood_handlers.cli.sources import own_logins
+from budwood_handlers.cli.studied import Studied
 from budwood_handlers.cli.terminal import brief, notice, open_environment
-
-
-class _Memory(Value):
-    """What saves paying twice for one repository's traces. It holds none of their text."""
-
-    format: int = 1
-    studied: str = ""
-    refinement: Refinement = UNREFINED
 
 
 class LocalHost:
     """It gathers each run's report and JSON, and the exit status that they add up to."""
 
     def __init__(
-        self, folder: Path, repository: Repository, sessions: Iterable[Session], days: float | None, is_private: bool
+        self,
+        folder: Path,
+        repository: Repository,
+        paths: Sequence[Path],
+        sessions: Iterable[Session],
+        days: float | None,
+        is_private: bool,
     ) -> None:
         self._folder, self._repository, self._sessions, self._days = folder, repository, sessions, days
-        self._memory_file = read_environment(Operator).home / "dojo" / f"{digest(str(folder.resolve()))[:16]}.json"
+        self._paths = paths
         self._is_private, self.logins = is_private, own_logins()
         self.reports: list[str] = []
         self.runs: list[dict[str, Any]] = []
@@ -58,6 +56,12 @@ class LocalHost:
     def settings(self) -> Settings:
         return read_settings(self._repository.tree("HEAD"))
 
+    @cached_property
+    def studied(self) -> Studied:
+        studied = Studied(self._folder, self._paths, self.settings.traces.days)
+        studied.forget_deleted(self._sessions)
+        return studied
+
     @property
     def may_quote(self) -> bool:
         return self._is_private or self.settings.traces.quote_publicly
@@ -65,15 +69,14 @@ class LocalHost:
     def study(self) -> Study:
         head = self._repository.resolve("HEAD")
         catalog, ledger = Catalog(self._repository.tree(head)), Ledger(self._repository).follow(head)
-        return Study(self._sessions, catalog, ledger, self._days, self.memory().refinement)
+        refinement = self.studied.refinement() if self.settings.dojo.refine else self.studied.memory().refinement
+        return Study(self._sessions, catalog, ledger, self._days, refinement)
 
-    @contextlib.contextmanager
-    def open_context(self) -> Iterator[RunContext]:
-        with open_environment(self._folder) as environment, RunContext(environment, "HEAD") as run_context:
-            yield run_context
+    def open_context(self) -> AbstractContextManager[RunContext]:
+        return self.studied.open_context()
 
     def keep(self, refinement: Refinement) -> None:
-        self.remember(refinement=refinement)
+        self.studied.keep(refinement)
 
     def track(self, study: Study) -> None:
         """A terminal has no issues to keep."""
@@ -107,14 +110,3 @@ class LocalHost:
             return
         self.reports.append(brief(authored_report(run), run.id))
         self.runs.append(summary(run) | {"merged": False})
-
-    def memory(self) -> _Memory:
-        try:
-            return _Memory.model_validate_json(self._memory_file.read_bytes())
-        except (OSError, ValueError):
-            return _Memory()
-
-    def remember(self, **facts: object) -> None:
-        memory = self.memory().model_copy(update=facts)
-        self._memory_file.parent.mkdir(parents=True, exist_ok=True)
-        self._memory_file.write_text(memory.model_dump_json())

@@ -1,11 +1,12 @@
 """`budwood learn` and `budwood dream`."""
 
+import contextlib
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from budwood.config.settings import read_settings
+from budwood.catalog.catalog import Catalog
 from budwood.features.learn.request import (
     LearnRequest,
 )
@@ -14,6 +15,7 @@ from budwood.features.memory.run import dream
 from budwood.ledger.record import Run
 from budwood.reports.authored import authored_report
 from budwood.reports.summary import summary
+from budwood.repository.git import Repository
 from budwood_handlers.cli.registry import command
 from budwood_handlers.cli.sources import LocalReader
 from budwood_handlers.cli.terminal import Json, Repo, brief, exit_with, open_environment, show, show_json
@@ -34,9 +36,10 @@ def learn_command(
     json: Json = False,
 ) -> None:
     """Write one skill from some sources, measure it with and without, and leave it on a branch."""
+    with contextlib.closing(Repository(repo)) as repository:
+        material = LocalReader(repo, Catalog(repository.tree("HEAD"))).read(words, update)
     with open_environment(repo) as environment:
-        least = read_settings(environment.repository.tree("HEAD")).dojo.min_sessions
-        run = learn(environment, LearnRequest(LocalReader(repo, least).read(words, update)))
+        run = learn(environment, LearnRequest(material))
     _show(run, json)
 
 

@@ -3,21 +3,29 @@
 import getpass
 import os.path
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from budwood.analysis.analyze import known_skills
+from budwood.analysis.readings import UNREFINED, Refinement
 from budwood.base.errors import InputError
+from budwood.catalog.catalog import Catalog
+from budwood.config.settings import read_settings
 from budwood.features.learn.reading import SourceReader
 from budwood.features.learn.request import Material
 from budwood.features.learn.sources import MAX_SOURCE_BYTES
 from budwood.repository.tree import FolderTree
 from budwood.traces.limits import UnknownFormatError
 from budwood.traces.reading import SUFFIXES, read_paths
+from budwood.traces.session import Session
+from budwood_handlers.cli.studied import Studied
+from budwood_handlers.cli.terminal import notice
 
 
 class LocalReader(SourceReader):
-    def __init__(self, repo: Path, least_sessions: int) -> None:
-        super().__init__(least_sessions, public_only=False, logins=own_logins())
+    def __init__(self, repo: Path, catalog: Catalog) -> None:
+        self._catalog, self._settings = catalog, read_settings(catalog.tree)
+        super().__init__(self._settings.dojo.min_sessions, public_only=False, logins=own_logins())
         self._repo = repo
         self._trace_paths: list[Path] = []
 
@@ -30,6 +38,15 @@ class LocalReader(SourceReader):
             self.take_text("notes", wish)
             wish = ""
         return self.material(wish, update)
+
+    def have_read(self, sessions: Callable[[], Iterable[Session]]) -> Refinement:
+        if not self._settings.dojo.refine:
+            return UNREFINED
+        studied = Studied(self._repo, self._trace_paths, self._settings.traces.days)
+        read = studied.read(sessions, known_skills(self._catalog), self._logins)
+        if said := read.report(quote=True):
+            notice(said)
+        return read.refinement
 
     def take_named(self, name: str) -> bool:
         """A path is looked for from here, and then in the repository."""

@@ -6,12 +6,12 @@ import structlog
 
 from budwood.base.markdown import count, paragraphs
 from budwood.features.dojo.cycle import Cycle, Outcome
-from budwood.features.dojo.report import choices_report, nothing_to_fix, progress_report, review_report, short_report
+from budwood.features.dojo.report import choices_report, nothing_to_fix, progress_report, short_report
 from budwood.features.dojo.schedule import due_day
 from budwood_handlers.flows.dashboard import RefreshDashboard
 from budwood_handlers.flows.improve import GitHubHost
 from budwood_handlers.flows.ours import open_proposals
-from budwood_handlers.flows.studying import NOT_QUOTABLE, last_arrival, may_quote, open_study
+from budwood_handlers.flows.studying import NOT_QUOTABLE, last_arrival, may_quote, open_study, waits_for_a_reading
 from budwood_handlers.flows.tracker import Tracker
 from budwood_handlers.github.issues import find_issue, write_issue
 from budwood_handlers.jobs.tasks import Context, Task, every
@@ -38,11 +38,28 @@ class Watch(Task):
             return  # An earlier job has seen a whole burst of uploads.
         host = GitHubHost(context, occasion="upload")
         study = host.study()
-        host.track(study)
+        is_unread, settings = waits_for_a_reading(context, study), context.settings.dojo
+        host.track(study, before_reading=is_unread and (settings.auto or settings.run_on_upload))
         context.jobs.enqueue(RefreshDashboard(repo=self.repo), context.run_id)
-        if context.settings.dojo.run_on_upload:
+        if settings.run_on_upload and is_unread:
+            context.jobs.enqueue(ReadAndSearch(repo=self.repo), context.run_id)
+        elif settings.run_on_upload:
             Cycle(host).start_searches(study)
         dojo.update(context.database, self.repo.id, watched=arrived)
+
+
+class ReadAndSearch(Task):
+    """The part of `Watch` that costs money, and so takes its turn."""
+
+    kind = "read-and-search"
+    paid = True
+
+    def perform(self, context: Context) -> None:
+        cycle = Cycle(host := GitHubHost(context, occasion="upload"))
+        cycle.read()
+        study = host.study()
+        host.track(study)
+        cycle.start_searches(study)
 
 
 @every("hour")
@@ -80,7 +97,7 @@ class Round(Task):
     def _work(self, context: Context) -> None:
         host = GitHubHost(context, thread=self.thread)
         outcome = Cycle(host, self.is_asked_for, self.skill).run()
-        review = review_report(outcome.review, host.may_quote)
+        review = outcome.read.report(host.may_quote)
         lines = choices_report(outcome.choices, host.tracker(outcome.study).numbers) or nothing_to_fix(self.skill)
         ending = "" if self.is_asked_for else "The report comes next."
         context.say(paragraphs(f"**{_headline(outcome)}**", lines, _captures(outcome), review, ending))
@@ -113,9 +130,12 @@ class Report(Task):
     paid = True
 
     notes: tuple[str, ...] = ()
+    reads_first: bool = False
 
     def perform(self, context: Context) -> None:
-        send_report(context, self.thread, self.notes)
+        host = GitHubHost(context)
+        read = Cycle(host).read().report(host.may_quote) if self.reads_first else ""
+        send_report(context, self.thread, (*self.notes, read))
 
 
 def send_report(context: Context, thread: int | None, notes: tuple[str, ...] = ()) -> None:

@@ -11,10 +11,10 @@ from budwood.features.dojo.curve_report import curve_report
 from budwood.features.dojo.report import SEE_TO_IT, how_to_switch, standing_lines, why_unchangeable
 from budwood.features.dojo.schedule import HOUR
 from budwood.reports.analysis import analysis_report
-from budwood_handlers.flows.daily import Round, send_report
+from budwood_handlers.flows.daily import Report, Round, send_report
 from budwood_handlers.flows.evolve import require_can_start
 from budwood_handlers.flows.ours import open_proposals
-from budwood_handlers.flows.studying import last_arrival, may_quote, open_study
+from budwood_handlers.flows.studying import last_arrival, may_quote, open_study, waits_for_a_reading
 from budwood_handlers.flows.tracker import Tracker
 from budwood_handlers.jobs import messages
 from budwood_handlers.jobs.paid import left_this_month
@@ -62,13 +62,18 @@ def auto(request: Request, context: Context) -> None:
 
 @command("dojo report", "Show the weaknesses, the searches, and how merged changes are doing")
 def report(request: Request, context: Context) -> None:
-    send_report(context, request.thread)
+    if waits_for_a_reading(context, open_study(context)):
+        task = Report(repo=request.repo, thread=request.thread, asked_in=request.comment, reads_first=True)
+        context.announce(task, request.key, "**Queued: a reading of the new traces.** The report will be here.")
+    else:
+        send_report(context, request.thread)
 
 
 @command("dojo history", "Draw the learning curve", "[NAME]")
 def history(request: Request, context: Context) -> None:
     study = open_study(context)
-    curve = learning_curve(study.sessions, study.changes, context.settings.dojo.timezone, _skill(request, context))
+    zone, skill = context.settings.dojo.timezone, _skill(request, context)
+    curve = learning_curve(study.sessions, study.changes, zone, skill, study.refinement)
     context.say(curve_report(curve, on_github=True))
 
 

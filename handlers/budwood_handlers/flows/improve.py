@@ -5,8 +5,9 @@ import functools
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from budwood.analysis.findings import Refinement, Weakness
+from budwood.analysis.findings import Weakness
 from budwood.analysis.lessons import Lessons
+from budwood.analysis.readings import Refinement
 from budwood.base.errors import BudgetError, BudwoodError, InputError
 from budwood.base.markdown import code, paragraphs
 from budwood.features.dojo.cycle import Cycle
@@ -31,7 +32,7 @@ from budwood_handlers.flows.tracker import Tracker
 from budwood_handlers.jobs import messages
 from budwood_handlers.jobs.paid import open_environment
 from budwood_handlers.jobs.tasks import Context, Task
-from budwood_handlers.store import dojo
+from budwood_handlers.store import dojo, readings
 
 _FIELD_COMMENT = "field"
 
@@ -57,9 +58,10 @@ class GitHubHost:
 
     def keep(self, refinement: Refinement) -> None:
         dojo.update(self._context.database, self._context.repo.id, refinement=refinement.model_dump_json())
+        readings.keep(self._context.database, self._context.repo.id, refinement.readings)
 
-    def track(self, study: Study) -> None:
-        self.tracker(study).update()
+    def track(self, study: Study, before_reading: bool = False) -> None:
+        self.tracker(study).update(before_reading)
         _recheck_drops(self._context, study)
 
     def waiting(self, study: Study, is_named: bool) -> dict[str, str]:
@@ -72,7 +74,13 @@ class GitHubHost:
         issue = self.tracker(study).write(weakness)
         if issue is None:
             return "another job is opening its issue"
-        task = Improve(repo=context.repo, thread=issue, skill=weakness.subject, is_asked_for=cycle.is_asked_for)
+        task = Improve(
+            repo=context.repo,
+            thread=issue,
+            skill=weakness.subject,
+            is_asked_for=cycle.is_asked_for,
+            weakness=weakness.key,
+        )
         own = [run.id for run in study.ledger.runs if run.issue == issue and run.growth.sessions]
         batch = study.untried(weakness) // self.settings.dojo.min_sessions
         context.jobs.enqueue(task, [self._occasion, issue, weakness.since, own, batch])
@@ -115,6 +123,8 @@ class Improve(Task):
     thread: int
     skill: str
     is_asked_for: bool
+    weakness: str = ""
+    """Its key, since a skill can have several."""
 
     def perform(self, context: Context) -> None:
         pinned = pin(context.journal, "lessons", lambda: self._lessons(context))
@@ -136,7 +146,7 @@ class Improve(Task):
     def _lessons(self, context: Context) -> str:
         """Choose again, since a merge, a pin or another search may have come while this waited its turn."""
         cycle, study = Cycle(GitHubHost(context), self.is_asked_for, self.skill), open_study(context)
-        choice = next(iter(cycle.choose(study)), None)
+        choice = next((each for each in cycle.choose(study) if self.weakness in ("", each.weakness.key)), None)
         if choice and not choice.held_back:
             return cycle.evidence(study, choice.weakness).model_dump_json()
         if self.is_asked_for:

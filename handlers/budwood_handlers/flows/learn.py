@@ -1,7 +1,9 @@
 """`/learn`."""
 
 import re
+from collections.abc import Callable, Iterable
 
+from budwood.analysis.readings import UNREFINED, Refinement
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, paragraphs
 from budwood.catalog.catalog import Catalog
@@ -13,12 +15,14 @@ from budwood.features.learn.request import (
     Material,
 )
 from budwood.features.learn.run import learn
+from budwood.features.reading.run import Reader
 from budwood.features.writes.archive import find_skill
 from budwood.models.journal import pin
 from budwood.repository.listing import Listing, resolve
 from budwood.traces.session import Session
 from budwood_handlers.flows.authoring import publish, queue, watched_environment
 from budwood_handlers.flows.evolve import require_can_start
+from budwood_handlers.flows.improve import GitHubHost
 from budwood_handlers.flows.studying import NOT_QUOTABLE, may_quote, open_study
 from budwood_handlers.flows.tracker import Tracker
 from budwood_handlers.github.events import Comment
@@ -105,6 +109,13 @@ class _Reader(SourceReader):
             return False
         return True
 
+    def have_read(self, sessions: Callable[[], Iterable[Session]]) -> Refinement:
+        if not self.context.settings.dojo.refine:
+            return UNREFINED
+        host = GitHubHost(self.context)
+        study = host.study()
+        return Reader(host.open_context, host.keep).read(sessions, study.skills, study.refinement).refinement
+
     def _stored(self, wanted: str) -> Session:
         _require_may_quote(self.context)
         stored = traces.sessions(self.context.database, self.context.repo.id)
@@ -122,7 +133,7 @@ class _Reader(SourceReader):
         if gap is None:
             return None
         _require_may_quote(context)
-        lessons = lessons_in(study.active, context.settings.dojo.min_sessions, None)
+        lessons = lessons_in(study.active, context.settings.dojo.min_sessions, None, refinement=study.refinement)
         if lesson := next((each for each in lessons if missing_skill_of(study, each) == gap), None):
             return lesson
         raise InputError(

@@ -7,10 +7,11 @@ from datetime import UTC, datetime
 from budwood.catalog.catalog import Catalog
 from budwood.features.dojo.schedule import last_day
 from budwood.features.dojo.study import Study
+from budwood.features.reading.run import is_behind
 from budwood.traces.session import Session
 from budwood_handlers.flows.ours import read_ledger
 from budwood_handlers.jobs.tasks import Context
-from budwood_handlers.store import dojo, traces
+from budwood_handlers.store import dojo, readings, traces
 
 NOT_QUOTABLE = "A skill made from uploaded traces would quote them, and this repository is public."
 
@@ -32,7 +33,14 @@ def open_study(context: Context) -> Study:
     settings, database, repository = context.settings.dojo, context.database, context.repo.id
     dojo.enrol(database, repository, settings.timezone, last_day(datetime.now(UTC), settings.timezone))
     refinement = dojo.refinement(database, repository)
+    if settings.refine:
+        refinement = refinement.model_copy(update={"readings": readings.stored(database, repository)})
     return Study(_Stored(context), Catalog(context.tree), read_ledger(context), settings.days, refinement)
+
+
+def waits_for_a_reading(context: Context, study: Study) -> bool:
+    """Say whether there is a model to read the traces, and something that it has not read."""
+    return bool(context.settings.dojo.refine and context.operator.model) and is_behind(study.active, study.refinement)
 
 
 def may_quote(context: Context) -> bool:

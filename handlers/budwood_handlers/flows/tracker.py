@@ -42,12 +42,17 @@ class Tracker:
         """The issues' numbers, by their weaknesses' keys."""
         return {w.key: issue.number for w in self.study.analysis.weaknesses if (issue := self._issues.get(_name(w)))}
 
-    def update(self) -> None:
-        """Open an issue for each weakness that is past the threshold, and bring the open ones up to date."""
+    def update(self, before_reading: bool = False) -> None:
+        """Open an issue for each weakness that is past the threshold, and bring the open ones up to date.
+
+        `before_reading` holds back what only the rules see and a model's reading would replace under another key.
+        """
         for weakness in self.study.analysis.weaknesses:
             issue = self._issues.get(_name(weakness))
             has_room = weakness.action in ("patch", "evolve") or len(self.open_issues) < _MOST_OPEN
             is_due = has_room and weakness.sessions >= self.context.settings.dojo.min_sessions
+            if before_reading and weakness.kind in ("tool", "corrections", "gap") and not weakness.group:
+                is_due = False
             if (issue and issue.state == "open") or (is_due and not self._is_dismissed(weakness)):
                 self.write(weakness)
 
@@ -63,10 +68,10 @@ class Tracker:
         return self._issues[name].number
 
     def waiting(self, despite_closing: bool = False) -> dict[str, str]:
-        """Give, by skill, the reasons not to start a search."""
+        """Give, by skill or by weakness, the reasons not to start a search."""
         skills = [each for each in self.study.analysis.weaknesses if each.action in ("patch", "evolve")]
         closed = [] if despite_closing else filter(self._is_dismissed, skills)
-        reasons = {each.subject: f"#{self.numbers[each.key]} was closed" for each in closed}
+        reasons = {each.key: f"#{self.numbers[each.key]} was closed" for each in closed}
         for run, pull in open_proposals(self.context, self.study.ledger) if skills else ():
             reasons[run.results[0].artifact.name] = f"#{pull.number} is waiting for review"
         return reasons

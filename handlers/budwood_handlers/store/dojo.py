@@ -5,7 +5,7 @@ from datetime import date
 
 import sqlalchemy as sa
 
-from budwood.analysis.findings import UNREFINED, Refinement
+from budwood.analysis.readings import UNREFINED, Refinement
 from budwood.base.values import Value
 from budwood_handlers.store.database import metadata, put
 from budwood_handlers.store.repositories import repository_column
@@ -61,7 +61,7 @@ def update(database: sa.Engine, repository: int, **columns: object) -> None:
 
 
 def refinement(database: sa.Engine, repository: int) -> Refinement:
-    """Give a model's readings of the traces. They hold no text."""
+    """Give the part that holds no text. The readings themselves are stored with their traces."""
     with database.connect() as connection:
         stored = connection.scalar(sa.select(_table.c.refinement).where(_table.c.repository == repository))
     return Refinement.model_validate_json(stored) if stored else UNREFINED

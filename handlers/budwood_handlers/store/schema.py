@@ -9,10 +9,21 @@ from collections.abc import Callable
 import sqlalchemy as sa
 
 from budwood.base.errors import InputError
-from budwood_handlers.store import dojo, jobs, journal, repositories, spending, tokens, trace_cases, traces, workers
+from budwood_handlers.store import (
+    dojo,
+    jobs,
+    journal,
+    readings,
+    repositories,
+    spending,
+    tokens,
+    trace_cases,
+    traces,
+    workers,
+)
 from budwood_handlers.store.database import marks, metadata, read_mark, write_mark
 
-_MODULES = (dojo, jobs, journal, repositories, spending, tokens, trace_cases, traces, workers)
+_MODULES = (dojo, jobs, journal, readings, repositories, spending, tokens, trace_cases, traces, workers)
 """Importing one puts its tables on `metadata`."""
 _MIGRATIONS: list[Callable[[sa.Connection], None]] = []
 """The first step leads from version 1 to version 2, and so on. A new database needs none of them."""

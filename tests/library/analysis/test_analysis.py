@@ -111,7 +111,15 @@ def test_one_cause_calls_for_a_patch_and_scattered_ones_for_a_search():
 def test_a_skill_is_not_blamed_once_the_user_has_moved_on():
     later = [agent(), user("Now translate the manual into French"), call(NO_FILE)]
 
-    assert analyze([with_skill("deploy", *later)]).skills[0].success == 1
+    assert analyze([with_skill("deploy", *later)]).skills[0].failed == 0
+
+
+def test_a_skill_is_not_called_successful_on_a_reply_that_the_rules_cannot_judge():
+    replies = ["Da läuft noch die alte Version", "Thanks!"]
+    analysis = analyze([with_skill("deploy", agent(), user(reply)) for reply in replies])
+
+    assert [(each.succeeded, each.unseen, each.success) for each in analysis.skills] == [(1, 1, None)]
+    assert "100%" not in analysis_report(analysis, quote_traces=True)
 
 
 def test_every_finding_cites_its_sessions():

@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from budwood.traces.session import to_line
 from budwood_handlers.cli import app
-from support.judging import tagged
+from support.reading import by_complaints, by_equal_causes, reads
 from support.shared import shared
 from support.traces import FILES, agent, call, session, user, with_skill
 
@@ -100,15 +100,11 @@ def test_a_model_refines_corrections_and_gaps_and_sees_only_redacted_text(tmp_pa
     sessions += [session(user("Render this paragraph in French"), agent()) for _ in range(3)]
     sessions += [session(user("Hi"), agent(), user(text)) for text in ("Wrong answers only", "Undo that.")]
 
-    def judge(request):
-        if tagged(request, "skills"):
-            return '{"covered": "yes"}'
-        message = tagged(request, "user_message")
-        return (
-            "?" if "Undo" in message else json.dumps({"correction": "did_not_work" if "blank" in message else "none"})
-        )
+    def group(request):
+        covered = {"notes": [1], "summary": "translating", "advice": "", "has_skill": "yes"}
+        return json.dumps({"groups": [covered]}) if "French" in request.user else by_equal_causes(request)
 
-    model.judge = judge
+    reads(model, by_complaints({"blank": "deploys an empty folder", "Undo": "acts on a greeting"}), group)
     plain, refined = (
         json.loads(budwood(saved(tmp_path, sessions), "--repo", repo, "--json", *more).stdout)
         for more in ([], ["--refine"])
@@ -116,11 +112,11 @@ def test_a_model_refines_corrections_and_gaps_and_sees_only_redacted_text(tmp_pa
 
     assert [each["action"] for each in plain["weaknesses"]] == ["gap"]
     assert [each["key"] for each in refined["weaknesses"]] == ["skill:deploy"]
-    assert (refined["refined_turns"], refined["corrections"]) == (3, 3)
+    assert (refined["refined_turns"], refined["corrections"]) == (4, 3)
     assert not any("demo-user" in request.text for request in model.requests)
 
 
-def test_a_model_that_gives_no_usable_answer_is_an_error(tmp_path, repo, model):
+def test_a_model_that_gives_no_usable_answer_leaves_it_to_the_rules_and_says_so(tmp_path, repo, model):
     result = budwood(saved(tmp_path, [session(user("Hi"), agent(), user("Hmm"))]), "--repo", repo, "--refine")
 
-    assert result.exit_code == 2 and "no usable answer" in result.stderr
+    assert "no usable answer" in result.stderr and "No model has read these sessions" in result.stdout

@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo
 
+from budwood.analysis.readings import UNREFINED, Refinement
 from budwood.analysis.review import Review
 from budwood.base.values import Value
 from budwood.ledger.record import Event
@@ -23,7 +24,10 @@ class Change(Value):
 
 
 class Point(Value):
-    """`uses` counts each skill once a session, unless it met only setup problems. `calls` had an outcome."""
+    """`uses` counts each skill once a session, unless it met only setup problems or how it went could not be seen.
+
+    `calls` had an outcome.
+    """
 
     start: date
     sessions: int = 0
@@ -46,7 +50,11 @@ class Curve(Value):
 
 
 def learning_curve(
-    sessions: Iterable[Session], changes: Mapping[str, Sequence[Event]], timezone: str, skill: str = ""
+    sessions: Iterable[Session],
+    changes: Mapping[str, Sequence[Event]],
+    timezone: str,
+    skill: str = "",
+    refinement: Refinement = UNREFINED,
 ) -> Curve:
     """With `skill`, count only the sessions that loaded it."""
     zone, latest = ZoneInfo(timezone), (datetime.now(UTC) + timedelta(days=1)).timestamp()
@@ -59,7 +67,7 @@ def learning_curve(
         if at is None or at > latest:
             undated += 1
         else:
-            days[datetime.fromtimestamp(at, zone).date()].update(_counts(Review(session), skill))
+            days[datetime.fromtimestamp(at, zone).date()].update(_counts(Review(session, refinement), skill))
     last = max(days, default=date.min)
     reach = 7 * (_MOST_WEEKS - 1) + last.weekday()
     first = min((day for day in days if (last - day).days <= reach), default=last)
@@ -81,7 +89,7 @@ def learning_curve(
 
 
 def _counts(review: Review, skill: str) -> dict[str, int]:
-    uses = [use for name, use in review.uses.items() if skill in ("", name) and not use.blocked]
+    uses = [use for name, use in review.uses.items() if skill in ("", name) and not (use.blocked or use.unseen)]
     good_calls = sum(call.status == "ok" for call in review.calls)
     return {
         "sessions": 1,

@@ -30,7 +30,8 @@ def curve_report(curve: Curve, on_github: bool) -> str:
         f"The chart leaves out each {curve.period} with no data." if is_broken else "",
         _table(curve),
         "A skill succeeds in a session if no call fails and no correction is found while it is active. Setup problems "
-        f"are not held against it. Dates are in {code(curve.timezone)}. {undated}".strip(),
+        "are not held against it, and a session whose reply nothing could judge is left out. "
+        f"Dates are in {code(curve.timezone)}. {undated}".strip(),
     )
 
 

@@ -8,15 +8,14 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from budwood.analysis.findings import Refinement, Weakness
+from budwood.analysis.findings import Weakness
 from budwood.analysis.lessons import Lessons
-from budwood.base.errors import BudgetError, BudwoodError, InputError, ProviderError, SandboxError
+from budwood.analysis.readings import UNREFINED, Refinement
 from budwood.config.settings import Settings
 from budwood.features.dojo.missing_skills import untried_lessons
-from budwood.features.dojo.refine import refine
 from budwood.features.dojo.study import Choice, Study
 from budwood.features.learn.capture import Lesson
-from budwood.models.budget import Usage
+from budwood.features.reading.run import Read, Reader
 from budwood.pipeline.context import RunContext
 
 
@@ -47,7 +46,7 @@ class Host(Protocol):
         """Bring any lasting record of the weaknesses up to date, before anything is chosen."""
 
     def waiting(self, study: Study, is_named: bool) -> Mapping[str, str]:
-        """Give, by artifact name, the reasons not to start a search. `is_named` says that a person named one."""
+        """Give, by artifact name or weakness key, the reasons not to search. `is_named`: a person named one."""
 
     def search(self, cycle: "Cycle", study: Study, weakness: Weakness) -> str:
         """Run or queue a search. If that cannot be done, say why, in words that can follow "since"."""
@@ -57,18 +56,9 @@ class Host(Protocol):
 
 
 @dataclass(frozen=True)
-class ModelReview:
-    """How the model's reading went. With neither a usage nor an error, none was asked for."""
-
-    new_turns: int = 0
-    usage: Usage | None = None
-    error: BudwoodError | None = None
-
-
-@dataclass(frozen=True)
 class Outcome:
     study: Study
-    review: ModelReview
+    read: Read
     choices: Sequence[Choice]
     captured: int
     unquotable: int
@@ -88,16 +78,23 @@ class Cycle:
     """Only this artifact gets a search, and no skill is written."""
 
     def run(self) -> Outcome:
-        review = self._review()
+        read = self.read()
         study = self.host.study()
         self.host.track(study)
         choices = self.start_searches(study)
         lessons = self._untried_lessons(study)
         if not self.host.may_quote:
-            return Outcome(study, review, choices, captured=0, unquotable=len(lessons))
+            return Outcome(study, read, choices, captured=0, unquotable=len(lessons))
         for lesson in lessons:
             self.host.capture(self, study, lesson)
-        return Outcome(study, review, choices, captured=len(lessons), unquotable=0)
+        return Outcome(study, read, choices, captured=len(lessons), unquotable=0)
+
+    def read(self) -> Read:
+        """Have a model read the sessions that are new. Its failure stops nothing."""
+        if not self.host.settings.dojo.refine:
+            return Read(UNREFINED)
+        study, reader = self.host.study(), Reader(self.host.open_context, self.host.keep, self.host.logins)
+        return reader.read(lambda: study.active, study.skills, study.refinement)
 
     def choose(self, study: Study) -> list[Choice]:
         waiting = self.host.waiting(study, is_named=self.is_asked_for and bool(self.skill))
@@ -124,18 +121,3 @@ class Cycle:
         if self.skill:
             return []
         return untried_lessons(study, self.host.settings.dojo.min_sessions, self.host.logins)
-
-    def _review(self) -> ModelReview:
-        """Have a model look for the corrections that the rules miss. Its failure stops nothing."""
-        if not self.host.settings.dojo.refine:
-            return ModelReview()
-        study = self.host.study()
-        if next(iter(study.active), None) is None:
-            return ModelReview()
-        try:
-            with self.host.open_context() as context:
-                found = refine(context, study.sessions, study.skills, study.days, study.refinement)
-        except (BudgetError, InputError, ProviderError, SandboxError) as error:
-            return ModelReview(error=error)
-        self.host.keep(found)
-        return ModelReview(len(found.kinds.keys() - study.refinement.kinds.keys()), context.usage)

@@ -16,7 +16,8 @@ def untried_lessons(study: Study, least_sessions: int, logins: Sequence[str] = (
     runs = [(run.intent.lesson, run.verdict) for run in study.ledger.runs if run.intent]
     tried = {key for key, verdict in runs if verdict != "errored" or runs.count((key, verdict)) >= _MOST_ERRORS}
     known = {skill.name for skill in study.skills}
-    lessons = lessons_in(study.active, least_sessions, {session for gap in gaps for session in gap.cited}, logins)
+    cited = {session for gap in gaps for session in gap.cited}
+    lessons = lessons_in(study.active, least_sessions, cited, logins, study.refinement)
     lessons = [lesson for lesson in lessons if lesson.key not in tried and lesson.skill not in known]
     ranked = sorted(((missing_skill_of(study, lesson), lesson) for lesson in lessons), key=lambda pair: not pair[0])
     chosen = {gap or lesson.key: lesson for gap, lesson in reversed(ranked) if gap or lesson.trigger != "asked"}
@@ -25,4 +26,6 @@ def untried_lessons(study: Study, least_sessions: int, logins: Sequence[str] = (
 
 def missing_skill_of(study: Study, lesson: Lesson) -> str:
     """Give the key of the missing skill that a lesson answers, if there is one."""
+    if lesson.group:
+        return next((gap.key for gap in study.analysis.gaps if gap.group == lesson.group), "")
     return next((gap.key for gap in study.analysis.gaps if share_in(gap.example, lesson.request) >= 0.5), "")

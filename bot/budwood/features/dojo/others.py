@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from budwood.analysis.citing import Citing
 from budwood.analysis.evidence import Evidence, told
-from budwood.analysis.findings import Analysis, Refinement, Weakness
+from budwood.analysis.findings import Analysis, Weakness
 from budwood.analysis.lessons import MOST_LESSONS, Lessons
+from budwood.analysis.readings import Refinement
 from budwood.analysis.review import Review
 from budwood.analysis.tally import Source, Tally
 from budwood.analysis.weaknesses import RECURRING_SESSIONS, in_order
@@ -64,7 +65,11 @@ class Others:
             for artifact, account in recurring.items()
         ]
         taken = {session for weakness in ours for session in weakness.cited}
-        kept = [w for w in analysis.weaknesses if w.kind not in ("tool", "corrections") or not set(w.cited) <= taken]
+        kept = [
+            w
+            for w in analysis.weaknesses
+            if w.kind not in ("tool", "corrections", "habit") or not set(w.cited) <= taken
+        ]
         facts = {"weaknesses": tuple(in_order([*kept, *ours])), "source_ids": analysis.source_ids | citing.source_ids}
         return analysis.model_copy(update=facts)
 

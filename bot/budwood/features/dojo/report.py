@@ -3,13 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from budwood.analysis.findings import Weakness
-from budwood.base.errors import BudgetError, InputError
 from budwood.base.markdown import code, count, listed, paragraphs, plain
 from budwood.catalog.protection import protections
 from budwood.config.settings import PATHS, Settings, read_settings
-from budwood.features.dojo.cycle import ModelReview
 from budwood.features.dojo.study import Choice, Observed, Study
-from budwood.models.budget import spent
 from budwood.pipeline.proposals import state_of
 from budwood.reports.analysis import Wording
 from budwood.reports.field import field_report
@@ -24,6 +21,7 @@ _FOR_A_PERSON = {
     "setup": "fix the agents' environment. No edit to a skill can, so none is tried.",
     "tool": "fix the tool, or write a skill that says how to use it.",
     "corrections": "read those sessions. No skill was active, so there is none to edit.",
+    "habit": "add a line to the agent's instructions, such as `AGENTS.md`. No skill was active, so none is edited.",
     "gap": "comment `/learn` to have a skill written for it, or close this issue if none is wanted.",
 }
 _TO_READ = " To read the sessions, run `budwood analyze` where the traces were made."
@@ -77,16 +75,6 @@ def choices_report(choices: Sequence[Choice], issues: Mapping[str, int]) -> str:
     return "\n".join(lines)
 
 
-def review_report(review: ModelReview, quote: bool) -> str:
-    if error := review.error:
-        # A provider's message can repeat what it was sent.
-        is_safe = quote or isinstance(error, BudgetError | InputError)
-        return f"No model read the new turns. {error.message if is_safe else 'The judge model or its sandbox failed.'}"
-    if review.usage and review.usage.tokens:
-        return f"A model read {count(review.new_turns, 'new turn')} for corrections ({spent(review.usage)})."
-    return ""
-
-
 def nothing_to_fix(skill: str) -> str:
     which = f"{code(skill)} has not gone" if skill else "No skill that budwood may change has gone"
     return f"{which} wrong in two sessions or more, leaving out setup problems and sessions before its last change."
@@ -134,7 +122,7 @@ def _observed(observed: Observed) -> str:
     found = observed.comparison
     before, after = (f"{side.succeeded:,} of {side.sessions:,}" for side in (found.before, found.after))
     return (
-        f"{found.skill} succeeded in {before} sessions before the merge of {observed.merge.time:%Y-%m-%d}, and "
+        f"{found.skill} showed no fault in {before} sessions before the merge of {observed.merge.time:%Y-%m-%d}, and "
         f"{after} after (observed, not controlled).{' It is doing worse.' if found.dropped else ''}"
     )
 

@@ -8,9 +8,10 @@ from functools import cached_property
 
 from budwood.analysis.analyze import active_sessions, analyze, known_skills
 from budwood.analysis.before_after import FieldComparison, compare_around, visits_in
-from budwood.analysis.evidence import evidence_for
-from budwood.analysis.findings import Analysis, KnownSkill, Refinement, Weakness
+from budwood.analysis.evidence import evidence_for, evidence_of_cause
+from budwood.analysis.findings import Analysis, KnownSkill, Weakness
 from budwood.analysis.lessons import MOST_LESSONS, Lessons
+from budwood.analysis.readings import Refinement
 from budwood.analysis.versions import DatedByVersion, Versions
 from budwood.artifacts.model import JOINER, Artifact
 from budwood.base.markdown import count
@@ -121,10 +122,17 @@ class Study:
         events = self._changes_to(other) if other else own
         return events[-1] if events else None
 
-    def lessons(self, weakness: Weakness, quotable: bool) -> Lessons:
+    def lessons(self, weakness: Weakness, quotable: bool = False) -> Lessons:
         cause = weakness.cause if weakness.action == "patch" else ""
         if other := self._others.artifact(weakness):
             self._lessons[weakness.key] = self._others.lessons(other, cause)
+        elif weakness.group and weakness.key not in self._lessons:
+            evidence = evidence_of_cause(
+                weakness.subject, weakness.group, self.active, weakness.since, MOST_LESSONS, self.refinement
+            )
+            self._lessons[weakness.key] = Lessons(
+                evidence=tuple(evidence), cause=cause, summary=weakness.summary, quotable=False
+            )
         elif weakness.key not in self._lessons:
             evidence = evidence_for(weakness.subject, self.active, weakness.since, MOST_LESSONS, self.refinement)
             self._lessons[weakness.key] = Lessons(evidence=tuple(evidence), cause=cause, quotable=False)
@@ -134,10 +142,14 @@ class Study:
         """Count its sessions that no search has learned from."""
         own = (run for run in self.runs if run.results[0].artifact.name == weakness.subject)
         tried = set(itertools.chain.from_iterable(run.growth.sessions for run in own))
-        return sum(each.session not in tried for each in self.lessons(weakness, False).evidence)
+        return sum(each.session not in tried for each in self.lessons(weakness).evidence)
 
     def choose(self, waiting: Mapping[str, str], least_untried: int, skill: str = "") -> list[Choice]:
-        """Go down the artifacts that budwood may fix until three get a run. `waiting` gives reasons by name."""
+        """Go down the artifacts that budwood may fix until three get a run.
+
+        `waiting` gives reasons by an artifact's name or a weakness's key. An artifact gets one run, since two
+        proposals for one text would be in each other's way.
+        """
         choices: list[Choice] = []
         for weakness in self.analysis.weaknesses:
             names = ("", weakness.subject, *weakness.subject.split(JOINER))
@@ -145,8 +157,10 @@ class Study:
                 continue
             if sum(not choice.held_back for choice in choices) == MOST_RUNS:
                 break
-            reason = waiting.get(weakness.subject, "")
+            reason = waiting.get(weakness.subject) or waiting.get(weakness.key, "")
             if not reason and least_untried and (untried := self.untried(weakness)) < least_untried:
                 reason = f"it has {count(untried, 'bad session')} that no search has used, and needs {least_untried}"
+            if not reason and any(c.weakness.subject == weakness.subject and not c.held_back for c in choices):
+                reason = "another of its weaknesses goes first"
             choices.append(Choice(weakness, reason))
         return choices

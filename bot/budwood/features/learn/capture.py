@@ -5,15 +5,17 @@ A lesson comes only from a run that was verified, and only if its success can be
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal
 
+from budwood.analysis.readings import UNREFINED, Reading, Refinement
 from budwood.base.values import Value, digest
 from budwood.base.words import one_line, particulars, terms
 from budwood.casegen.drafts import Draft
 from budwood.cases.model import Case
 from budwood.catalog.memory_files import Target
 from budwood.features.learn.episodes import Episode, episodes_in
+from budwood.features.learn.read_episodes import ReadEpisode, read_episodes
 from budwood.features.learn.sources import without_details
 from budwood.traces.redaction import redact_session
 from budwood.traces.session import Session
@@ -25,6 +27,7 @@ _BEST_FIRST: tuple[Trigger, ...] = ("recurs", "correction", "dead_end", "asked")
 _FEWEST_STEPS, _MOST_STEPS = 2, 15
 _QUOTED_CHARACTERS = 500
 _MOST_PHRASES = 3
+_PASSING = re.compile(r"[][(){}<>|&;$`\n]|^/(?:tmp|var/folders)/|\b(?=[a-f]*\d)[\da-f]{7,}\b|^(?:until|while|for|if)\b")
 _ABOUT_THE_USER = re.compile(r"\b(?:i (?:prefer|like|always|never|want)|call me|for me|my (?:name|time ?zone))\b", re.I)
 
 
@@ -44,6 +47,8 @@ class Lesson(Value):
     """The one that was active."""
     memory: Target | None = None
     """Set for a small fact, which needs no skill."""
+    group: str = ""
+    """The key of its cause or procedure, where a model has read the sessions."""
 
     @property
     def case(self) -> Case:
@@ -51,18 +56,20 @@ class Lesson(Value):
 
 
 def lessons_in(
-    sessions: Iterable[Session], least_sessions: int, asked_of: Collection[str] | None = (), logins: Sequence[str] = ()
+    sessions: Iterable[Session],
+    least_sessions: int,
+    asked_of: Collection[str] | None = (),
+    logins: Sequence[str] = (),
+    refinement: Refinement = UNREFINED,
 ) -> list[Lesson]:
     """Best first. In the sessions that it is `asked_of` (None: all), one verified procedure needs no trigger."""
     seen: defaultdict[str, dict[str, None]] = defaultdict(dict)
     lessons: dict[str, Lesson] = {}
     for session in sessions:
-        episodes = list(episodes_in(session))
-        if any(episode.is_verified for episode in episodes):
-            episodes = list(episodes_in(redact_session(session, logins)))
-        for episode in episodes:
-            seen[key := _key(episode)][session.id] = None
-            if episode.is_verified and (lesson := _lesson(episode, key, session.id)):
+        reading = refinement.of(session)
+        for key, lesson in _as_read(session, reading, logins) if reading else _by_rules(session, logins):
+            seen[key][session.id] = None
+            if lesson:
                 lessons[key] = min(lesson, lessons.get(key, lesson), key=_rank)
     found = []
     for key, lesson in lessons.items():
@@ -73,6 +80,46 @@ def lessons_in(
                 lesson.model_copy(update={"sessions": among, "trigger": "recurs" if recurs else lesson.trigger})
             )
     return sorted(found, key=lambda lesson: (-len(lesson.sessions), _rank(lesson)))
+
+
+def _by_rules(session: Session, logins: Sequence[str]) -> Iterator[tuple[str, Lesson | None]]:
+    """Give each episode's key, with its lesson if it has one."""
+    episodes = list(episodes_in(session))
+    if any(episode.is_verified for episode in episodes):
+        episodes = list(episodes_in(redact_session(session, logins)))
+    for episode in episodes:
+        key = _key(episode)
+        yield key, _lesson(episode, key, session.id) if episode.is_verified else None
+
+
+def _as_read(session: Session, reading: Reading, logins: Sequence[str]) -> Iterator[tuple[str, Lesson | None]]:
+    for episode in read_episodes(session, reading, logins):
+        yield episode.key, _read_lesson(episode, session.id) if episode.is_verified else None
+
+
+def _read_lesson(episode: ReadEpisode, session: str) -> Lesson | None:
+    """A phrase of the model's counts only if what worked has it, so that the run itself would pass its case."""
+    told, steps = episode.told, episode.steps
+    done = " ".join([*(step.text for step in steps), *(step.call.arguments for step in steps), episode.reply])
+    named = [phrase.strip("`") for phrase in told.phrases]
+    phrases = _usable([phrase for phrase in named if phrase.casefold() in done.casefold()], episode.request)
+    phrases = phrases or _usable([step.head for step in steps if step.is_command], episode.request)
+    if not phrases:
+        return None
+    is_procedure = told.sort == "procedure" or sum(step.is_command for step in steps) >= _FEWEST_STEPS
+    memory: Target = "user" if told.holds_for == "user" else "memory"
+    return Lesson(
+        key=episode.key,
+        trigger="correction" if episode.correction else "dead_end" if told.sort == "fault" else "asked",
+        sessions=(session,),
+        verified_by="check" if episode.check else "user",
+        account=without_details(episode.account(_QUOTED_CHARACTERS)),
+        request=without_details(clip(episode.request.strip(), 2 * _QUOTED_CHARACTERS)),
+        phrases=phrases,
+        skill=told.skill,
+        memory=None if is_procedure or told.skill else memory,
+        group=told.group.key if told.group else "",
+    )
 
 
 def _rank(lesson: Lesson) -> int:
@@ -114,12 +161,18 @@ def _phrases(episode: Episode) -> tuple[str, ...]:
         word for word in re.findall(r"\w{4,}", episode.correction) if terms(word)
     ]
     found = [word for word in said if word.casefold() in done and word.casefold() not in undone]
-    found += [word for bad, good in episode.dead_ends for word in good.text.split() if word not in bad.text.split()]
+    found += [word for bad, good in episode.dead_ends for word in good.words() if word not in bad.words()]
     if len(episode.steps) >= _FEWEST_STEPS:
         found += [step.head for step in episode.steps if step.is_command]
+    return _usable(found, episode.request)
+
+
+def _usable(found: Iterable[str], request: str) -> tuple[str, ...]:
+    """Leave out what a right answer could do without: a mask, the shell's marks, or a value of that one run."""
     words = dict.fromkeys(word.strip("\"'") for word in found)
-    usable = (w for w in words if len(w) > 1 and "[" not in w and w.casefold() not in episode.request.casefold())
-    return tuple(word for word in usable if any(map(str.isalpha, word)))[:_MOST_PHRASES]
+    lasting = (word for word in words if len(word) > 1 and not _PASSING.search(word))
+    usable = (word for word in lasting if word.casefold() not in request.casefold() and any(map(str.isalpha, word)))
+    return tuple(usable)[:_MOST_PHRASES]
 
 
 def _account(episode: Episode) -> str:

@@ -4,8 +4,9 @@ import itertools
 import posixpath
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
+from budwood.analysis.readings import Refinement
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, count
 from budwood.base.words import terms
@@ -37,6 +38,10 @@ class SourceReader(ABC):
     @abstractmethod
     def take_named(self, name: str) -> bool:
         """Take the file, folder or trace that has this name, and say whether there is one."""
+
+    @abstractmethod
+    def have_read(self, sessions: Callable[[], Iterable[Session]]) -> Refinement:
+        """Have a model read these sessions, if the settings want that, and give what is then known of them."""
 
     @property
     def is_empty(self) -> bool:
@@ -103,7 +108,8 @@ class SourceReader(ABC):
 
     def _best_lesson(self, wish: str) -> Lesson:
         """Choose the lesson nearest to the wish, or else the best supported."""
-        lessons = lessons_in(itertools.chain(*self._traces), self._least_sessions, None, self._logins)
+        refinement = self.have_read(lambda: itertools.chain(*self._traces))
+        lessons = lessons_in(itertools.chain(*self._traces), self._least_sessions, None, self._logins, refinement)
         if not lessons:
             raise InputError(
                 "Nothing can be learned from these traces: they have no verified run whose success can be a case.",

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from support.dojo import PRIVATE, SETTINGS, ask, files, send, sessions
-from support.judging import tagged
+from support.reading import by_complaints, reads
 from support.repos import skill
 
 TOKYO = ZoneInfo("Asia/Tokyo")
@@ -79,7 +79,7 @@ def test_what_no_edit_can_mend_gets_an_issue_for_a_person_and_a_closed_one_stays
 
 def test_a_model_may_find_the_corrections_that_the_rules_miss_and_reads_each_turn_once(world, make):
     repo = make(files("dojo: {refine: true, min_sessions: 9}"))
-    world.model.judge = lambda r: '{"correction": "omission"}' if "lacks" in tagged(r, "user_message") else "?"
+    reads(world.model, by_complaints({"lacks": "leaves out the sign-off"}))
     issue = repo.open_issue("Training")
     send(world, repo, sessions("first", 2, "The message lacks a sign-off"))
     assert ask(world, issue, "/dojo").startswith("**No recurring weakness in 2 sessions")
@@ -87,8 +87,8 @@ def test_a_model_may_find_the_corrections_that_the_rules_miss_and_reads_each_tur
     for _ in range(2):
         report = ask(world, issue, "/dojo auto")
 
-    assert "`shout` went wrong in 2 sessions" in report and "A model judged 2 turns" in report
-    assert len(world.model.requests) == 2
+    assert "the agent leaves out the sign-off: 2 sessions" in report and "A model read 2 sessions" in report
+    assert len(world.model.requests) == 3
 
 
 def test_commands_say_what_is_missing_or_misspelt(world, make):

@@ -52,7 +52,7 @@ def test_upload_finding_issue_run_pull_request_merge_second_upload_second_round(
 
     report, history = ask(world, issue, "/dojo report"), ask(world, issue, "/dojo history shout")
     assert "`shout` did better after" in report and "observed, not controlled" in report
-    assert "| Sessions that succeeded | 0 of 26 | 30 of 50 |" in report and f"review:** #{second.number}" in report
+    assert "| Sessions with no fault seen | 0 of 26 | 30 of 50 |" in report and f"review:** #{second.number}" in report
     assert "line [0.0, 60.0]" in history and f"`shout` merged (#{pull.number})" in history
 
 
@@ -128,4 +128,4 @@ def test_a_session_counts_towards_the_text_that_it_loaded_and_not_towards_its_da
     send(world, repo, loading(old, sessions("stale", 7, ago=-1)), loading(new, sessions("early", 9, THANKS)))
 
     assert issue.state == "closed"
-    assert "| Sessions that succeeded | 0 of 27 | 9 of 9 |" in ask(world, issue, "/dojo report")
+    assert "| Sessions with no fault seen | 0 of 27 | 9 of 9 |" in ask(world, issue, "/dojo report")

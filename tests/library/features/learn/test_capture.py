@@ -14,6 +14,13 @@ LOGIN, KEY = "demo-user", "sk-" + "madeUp0123456789" * 2
 OPENING = LEARNED.partition("```")[0]
 
 
+@pytest.fixture
+def repo(repo):
+    """These tests are of the rules, which judge the sessions when no model may read them."""
+    repo.commit({".github/budwood.yml": "{repeats: 1, learn: {cases: 8}, dojo: {refine: false}}"})
+    return repo
+
+
 def lessons(data):
     return lessons_in(read_bytes(data), 3)
 

@@ -1,0 +1,1 @@
+"""Having a model read whole sessions, and group what it finds by cause."""
