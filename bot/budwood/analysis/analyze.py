@@ -12,6 +12,7 @@ from budwood.analysis.findings import (
     CorrectionGroup,
     ErrorGroup,
     KnownSkill,
+    MissingSkill,
     RetryLoop,
     SkillOutcome,
     ToolUse,
