@@ -151,7 +151,7 @@ def notes_on(
 ) -> tuple[str, ...]:
     """Say what else a change does. `source` is where the cases came from, if any were run.
 
-    A caller that mentions broken settings itself turns off `checks_settings`.
+    A caller that reports broken settings itself turns off `checks_settings`.
     """
     paths = through_links(base.tree, head.tree, paths)
     successors = {entry.artifact.path: head.successor(entry, base) for entry in base.entries}

@@ -145,12 +145,12 @@ def patched(path: str, text: str, operation: SkillOperation) -> str:
         pieces += [text[done:start], re.sub(r"\r?\n", "\r\n", lines) if "\r\n" in text else lines]
         done = match.end()
     result = "".join([*pieces, text[done:]])
-    if (problem := _fault(path, result)) and not _fault(path, text):
+    if (problem := _syntax_error(path, result)) and not _syntax_error(path, text):
         raise InputError(f"With this patch, {code(path)} would not parse. {problem}", _QUOTE_EXACTLY)
     return result
 
 
-def _fault(path: str, text: str) -> str:
+def _syntax_error(path: str, text: str) -> str:
     try:
         if parser := _PARSERS.get(path.rpartition(".")[2].lower()):
             parser(text)
