@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from budwood.analysis.readings import UNREFINED, Refinement
+from budwood.analysis.readings import UNREFINED, Refinement, SessionReading
 from budwood.base.errors import BudwoodError, InputError
 from budwood.base.markdown import code
 from budwood.base.values import Value, digest
@@ -19,7 +19,7 @@ from budwood_handlers.flows.daily import Round, Watch
 from budwood_handlers.flows.studying import last_arrival
 from budwood_handlers.flows.traces import pushed_files, read_pushed
 from budwood_handlers.jobs.tasks import Context, Task
-from budwood_handlers.store import dojo, traces
+from budwood_handlers.store import dojo, readings, traces
 
 BRANCH = "budwood/studied"
 _FILE = "studied.json"
@@ -38,6 +38,8 @@ class _Memory(Value):
     watched: float = 0
     studied: float = 0
     refinement: Refinement = UNREFINED
+    wordless: dict[str, SessionReading] = {}
+    """The readings that found no episode. The others have text, so their sessions are read again."""
 
 
 class LoadTraces(Task):
@@ -70,6 +72,7 @@ class LoadTraces(Task):
         dojo.enrol(database, self.repo.id, zone, last_day(datetime.now(UTC), zone))
         marks = memory.model_dump(include={"watched", "studied"})
         dojo.update(database, self.repo.id, refinement=memory.refinement.model_dump_json(), **marks)
+        readings.keep(database, self.repo.id, memory.wordless)
         latest = last_arrival(context)
         if self.is_daily and latest > memory.studied:
             context.jobs.enqueue(Round(repo=self.repo), latest)
@@ -104,8 +107,13 @@ class RememberTraces(Task):
             marks = standing.model_dump(include={"watched", "studied"})
             refinement = dojo.refinement(context.database, self.repo.id)
             memory = _recall(context)
-            if any(mark > getattr(memory, name) for name, mark in marks.items()):
-                _write(context, memory.model_copy(update={**marks, "refinement": refinement}))
+            read = readings.stored(context.database, self.repo.id)
+            wordless = {session: reading for session, reading in read.items() if not reading.episodes}
+            has_read_more = refinement != memory.refinement or any(
+                reading != memory.wordless.get(session) for session, reading in wordless.items()
+            )
+            if has_read_more or any(mark > getattr(memory, name) for name, mark in marks.items()):
+                _write(context, memory.model_copy(update={**marks, "refinement": refinement, "wordless": wordless}))
 
 
 def _dated(sessions: Iterable[Session], seen: dict[str, _Seen], lifetime: timedelta) -> Iterator[Session]:

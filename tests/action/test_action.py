@@ -12,7 +12,7 @@ from budwood.base.errors import InputError
 from budwood.ledger.store import Ledger
 from budwood_action import cancels, runner, spending, traces, turn
 from fake_github.refusal import Refusal
-from support import dojo
+from support import dojo, reading
 from support.action import open_actions
 from support.edits import add
 from support.proposals import SETTINGS, SKILL, TEXT, check, edit, events, make_repo
@@ -261,3 +261,17 @@ def test_traces_that_cannot_be_read_are_named_and_the_rest_are_studied_once_unti
 
     monkeypatch.setattr(traces, "time", SimpleNamespace(time=lambda: time.time() + 8 * dojo.DAY))
     assert "No traces are stored" in dojo.ask(actions, issue, "/dojo status")
+
+
+def test_a_session_in_which_a_model_found_nothing_is_not_read_again_and_no_reading_s_words_are_committed(actions):
+    reading.reads(actions.model, reading.by_complaints({"forgot": f"never signs off in {dojo.PRIVATE}"}))
+    sessions = {"traces/monday.jsonl": dojo.sessions("fine", 2, "Thanks.") + dojo.sessions("bad", 1)}
+    repo = actions.github.create_repo(
+        "acme/skills", dojo.files("traces: {folder: traces}\ndojo: {refine: true}") | sessions
+    )
+    issue = repo.open_issue("How is it going?")
+
+    reports = [dojo.ask(actions, issue, "/dojo report") for _ in range(2)]
+
+    assert all("A model read 3 sessions" in report for report in reports) and len(actions.model.requests) == 4
+    assert dojo.PRIVATE not in repo.read("studied.json", "budwood/studied")

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from budwood.analysis.readings import UNREFINED, Refinement
+from budwood.analysis.readings import UNREFINED, Episode, Refinement
 from budwood.analysis.recording import recording_of
 from budwood.analysis.review import Review, Trouble
 from budwood.base.values import Value
@@ -54,44 +54,28 @@ def evidence_for(
     since: float | None = None,
     most: int = 50,
     refinement: Refinement = UNREFINED,
+    group: str = "",
 ) -> list[Evidence]:
     """Give the newest sessions in which the skill failed or was corrected. Setup problems are never among them.
 
-    With `since`, only sessions known to have loaded the skill after that time count.
+    With `since`, only sessions known to have loaded the skill after that time count. With `group`, only the episodes
+    that a model put down to that one cause do.
     """
 
     def troubled() -> Iterable[tuple[float, Session]]:
         for session in sessions:
-            is_judged_by_rules = skill in session.skills and not refinement.of(session)
-            use = Review(session, refinement).uses[skill] if is_judged_by_rules else None
-            if use and use.troubles and (since is None or (use.at or 0) >= since):
+            if skill not in session.skills:
+                continue
+            review = Review(session, refinement)
+            use, has_cause = review.uses[skill], review.reading and review.reading.faults(skill, group)
+            if (has_cause if group else use.troubles) and (use.at or 0) >= (since or 0):
                 yield use.at or 0, session
 
     newest = heapq.nlargest(most, troubled(), key=lambda entry: (entry[0], entry[1].id))
-    return [_evidence(skill, session, refinement) for _, session in newest]
+    return [_evidence(skill, group, session, Review(session, refinement)) for _, session in newest]
 
 
-def evidence_of_cause(
-    skill: str, group: str, sessions: Iterable[Session], since: float | None, most: int, refinement: Refinement
-) -> list[Evidence]:
-    """Give the newest sessions' episodes in which one cause befell the skill, each with its recording."""
-
-    def troubled() -> Iterable[tuple[float, Session]]:
-        for session in sessions:
-            reading = refinement.of(session)
-            if reading and reading.faults(skill, group):
-                at = Review(session, refinement).uses[skill].at or 0
-                if at >= (since or 0):
-                    yield at, session
-
-    newest = heapq.nlargest(most, troubled(), key=lambda entry: (entry[0], entry[1].id))
-    return [_recorded(skill, group, session, refinement) for _, session in newest]
-
-
-def _recorded(skill: str, group: str, session: Session, refinement: Refinement) -> Evidence:
-    review = Review(session, refinement)
-    assert review.reading
-    episode = max(review.reading.faults(skill, group), key=lambda each: each.verified_at is not None)
+def _recorded(skill: str, episode: Episode, session: Session, review: Review) -> Evidence:
     request = session.steps[episode.start]
     assert isinstance(request, Turn)
     troubles = [replace(each, request=request.text) for each in review.troubles_in(episode)]
@@ -104,8 +88,10 @@ def _recorded(skill: str, group: str, session: Session, refinement: Refinement) 
     return told(session, troubles, review.uses[skill].at).model_copy(update=read)
 
 
-def _evidence(skill: str, session: Session, refinement: Refinement) -> Evidence:
-    use = Review(session, refinement).uses[skill]
+def _evidence(skill: str, group: str, session: Session, review: Review) -> Evidence:
+    if review.reading and (faults := review.reading.faults(skill, group)):
+        return _recorded(skill, max(faults, key=lambda each: each.verified_at is not None), session, review)
+    use = review.uses[skill]
     # A corrected request says the most about what was wanted.
     request = min(use.troubles, key=lambda trouble: isinstance(trouble.step, Call)).request
     return told(session, [trouble for trouble in use.troubles if trouble.request == request], use.at)

@@ -42,7 +42,7 @@ class Episode(Value):
     group: Group | None = None
 
 
-class Reading(Value):
+class SessionReading(Value):
     steps: int
     """How many of the session's steps were read."""
     length: int
@@ -52,15 +52,16 @@ class Reading(Value):
     """The kind of correction that each of the user's turns makes, if it makes one."""
     episodes: tuple[Episode, ...] = ()
 
-    def faults(self, skill: str, group: str) -> list[Episode]:
-        grouped = (each for each in self.episodes if each.group and each.group.key == group)
+    def faults(self, skill: str, group: str = "") -> list[Episode]:
+        """Give those of one group, or of any."""
+        grouped = (each for each in self.episodes if not group or (each.group and each.group.key == group))
         return [each for each in grouped if each.sort == "fault" and each.skill == skill]
 
 
 class Refinement(Value):
     """All that models have made of a repository's traces. Written out, it leaves out the readings and has no text."""
 
-    readings: dict[str, Reading] = Field({}, exclude=True)
+    readings: dict[str, SessionReading] = Field({}, exclude=True)
     """By session. Each is stored with its trace."""
     group_keys: dict[str, str] = {}
     """By `turn_key` of an episode's request, so that a group keeps its key when a session is read again."""
@@ -71,7 +72,7 @@ class Refinement(Value):
     kinds: dict[str, Kind | None] = {}
     """An earlier release's verdicts on single turns, by `turn_key`. They count until the session is read."""
 
-    def of(self, session: Session) -> Reading | None:
+    def of(self, session: Session) -> SessionReading | None:
         """A reading counts only while its numbers still point at the steps that were read."""
         reading = self.readings.get(session.id)
         return reading if reading and reading.shape == shape_of(session, reading.steps) else None

@@ -44,8 +44,8 @@ class Totals:
         self.sessions = self.undated = self.read = self.unread = self.read_turns = 0
         self._changed, self._refinement = changed, refinement
         self.causes = Causes(changed, refinement)
-        self.by_rules: Table[str, SkillTotals] = Table(SkillTotals, lambda _: OTHERS)
-        """Each skill since its last change, in the sessions that no model has read."""
+        self.since_change: Table[str, SkillTotals] = Table(SkillTotals, lambda _: OTHERS)
+        """Each skill since its last change."""
         self.tools: Table[str, ToolTotals] = Table(ToolTotals, lambda _: OTHERS)
         self.skills: Table[str, SkillTotals] = Table(SkillTotals, lambda _: OTHERS)
         self.errors: Table[tuple[str, str, str], Tally] = Table(Tally, lambda key: (OTHERS, key[1], ""))
@@ -74,8 +74,8 @@ class Totals:
             self._add_trouble(trouble, source, is_read=reading is not None)
         for name, use in review.uses.items():
             _add_use(self.skills[name], use, source)
-            if not reading and (use.at or 0) >= self._changed.get(name, 0):
-                _add_use(self.by_rules[name], use, source)
+            if (use.at or 0) >= self._changed.get(name, 0):
+                _add_use(self.since_change[name], use, source, is_read=reading is not None)
         if reading:
             self.causes.add(session, review, source)
             self.read_turns += len(reading.turns)
@@ -111,13 +111,16 @@ class Totals:
                 self.unowned_corrections[trouble.cause].add(source, said)
 
 
-def _add_use(skill: SkillTotals, use: Use, source: Source) -> None:
+def _add_use(skill: SkillTotals, use: Use, source: Source, is_read: bool = False) -> None:
+    """Whether sessions that a model has read share a cause is for their groups to say, so here each has its own."""
     skill.used.add(source)
     skill.blocked += use.blocked
     skill.unseen += use.unseen
     if use.troubles:
         skill.corrections += use.corrections
         skill.troubled.add(source, use.troubles[0].said, len(use.troubles))
-        for cause in dict.fromkeys((trouble.cause, trouble.signature) for trouble in use.troubles):
+        for cause in dict.fromkeys(
+            (trouble.cause, source.id if is_read else trouble.signature) for trouble in use.troubles
+        ):
             if cause in skill.sessions_by_cause or len(skill.sessions_by_cause) < CAUSES_PER_SKILL:
                 skill.sessions_by_cause[cause] += 1

@@ -19,7 +19,7 @@ def rank(
 ) -> list[Weakness]:
     """Put first what touched the most sessions; among equals, what budwood can fix itself."""
     found = list(totals.causes.weaknesses(skills, RECURRING_SESSIONS, citing))
-    # The rules could only say of such a skill that it went wrong, and they would say it under the same key.
+    # A skill with no cause that recurs can still keep going wrong, and then has one weakness for all of it.
     explained = {each.subject for each in found}
     found += [each for each in _of_skills(totals, skills, citing) if each.subject not in explained]
     found += _for_people(totals, citing)
@@ -33,7 +33,7 @@ def in_order(found: Sequence[Weakness]) -> list[Weakness]:
 
 def _of_skills(totals: Totals, skills: Sequence[KnownSkill] | None, citing: Citing) -> Iterator[Weakness]:
     known = {skill.name: skill for skill in skills or ()}
-    worst = sorted(totals.by_rules.items(), key=lambda item: (item[0] not in known, -item[1].troubled.sessions))
+    worst = sorted(totals.since_change.items(), key=lambda item: (item[0] not in known, -item[1].troubled.sessions))
     recurring = [item for item in worst if item[1].troubled.sessions >= RECURRING_SESSIONS and item[0] != OTHERS]
     for name, skill in recurring[:MOST_LISTED]:
         changeable = name in known and known[name].changeable

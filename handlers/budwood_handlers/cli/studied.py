@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from budwood.analysis.findings import KnownSkill
-from budwood.analysis.readings import UNREFINED, Reading, Refinement
+from budwood.analysis.readings import UNREFINED, Refinement, SessionReading
 from budwood.base.values import Value, digest
 from budwood.config.operator import Operator, read_environment
 from budwood.features.reading.run import Read, Reader
@@ -30,7 +30,7 @@ class _Kept(Value):
     sources: tuple[str, ...]
     """The files and folders among which its trace was found."""
     expires: float
-    reading: Reading
+    reading: SessionReading
 
 
 class Studied:

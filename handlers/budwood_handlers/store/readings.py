@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import sqlalchemy as sa
 
-from budwood.analysis.readings import Reading
+from budwood.analysis.readings import SessionReading
 from budwood_handlers.store.database import metadata, put
 from budwood_handlers.store.repositories import repository_column
 
@@ -21,13 +21,13 @@ _table = sa.Table(
 )
 
 
-def stored(database: sa.Engine, repository: int) -> dict[str, Reading]:
+def stored(database: sa.Engine, repository: int) -> dict[str, SessionReading]:
     query = _table.select().where(_table.c.repository == repository).order_by(_table.c.session)
     with database.connect() as connection:
-        return {row.session: Reading.model_validate_json(row.content) for row in connection.execute(query)}
+        return {row.session: SessionReading.model_validate_json(row.content) for row in connection.execute(query)}
 
 
-def keep(database: sa.Engine, repository: int, readings: Mapping[str, Reading]) -> None:
+def keep(database: sa.Engine, repository: int, readings: Mapping[str, SessionReading]) -> None:
     """A reading whose trace is not stored, because it was pasted or has just been deleted, is not kept."""
     before = stored(database, repository)
     for session, reading in readings.items():

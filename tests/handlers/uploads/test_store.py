@@ -8,10 +8,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from budwood.analysis.readings import SessionReading
 from budwood.traces.limits import TooLargeError
 from budwood.traces.session import to_line
 from budwood_handlers.github.events import Repo
-from budwood_handlers.store import repositories, tokens, traces
+from budwood_handlers.store import dojo, readings, repositories, tokens, traces
 from budwood_handlers.store.database import open_database
 from budwood_handlers.store.schema import migrate
 from budwood_handlers.store.traces import Added
@@ -32,6 +33,24 @@ def database(request, tmp_path):
             repositories.remember(database, Repo(id=number, full_name=f"acme/{number}", installation=1))
         yield database
         database.dispose()
+
+
+def test_a_database_from_before_readings_gains_them_and_each_goes_with_its_trace(database):
+    with database.begin() as connection:
+        connection.exec_driver_sql("DROP TABLE budwood_readings")
+    traces.add(database, OURS, THREE)
+    dojo.enrol(database, OURS, "UTC", datetime.now(UTC).date())
+    dojo.update(database, OURS, refinement='{"kinds":{"chat:1#2":"omission"},"covered":{"gap:1":true}}')
+
+    migrate(database)
+    reading = SessionReading(steps=0, length=0, shape="")
+    readings.keep(database, OURS, dict.fromkeys([*(each.id for each in THREE), "chat:pasted"], reading))
+
+    assert dojo.refinement(database, OURS).kinds == {"chat:1#2": "omission"}
+    traces.delete(database, OURS, THREE[0].id)
+    assert readings.stored(database, OURS) == {each.id: reading for each in THREE[1:]}
+    traces.expire(database, OURS, datetime.now(UTC) + timedelta(days=1))
+    assert readings.stored(database, OURS) == {}
 
 
 def of_length(one, turns):

@@ -8,6 +8,7 @@ from budwood.analysis.evidence import evidence_for
 from budwood.analysis.findings import KnownSkill
 from budwood.reports.analysis import analysis_report
 from budwood.reports.field import field_report
+from budwood.traces.session import Turn
 from support.traces import CORRECTION, REQUEST, TIME, agent, call, session, user, with_skill
 
 DEPLOY = KnownSkill(name="deploy", description="Release a service.")
@@ -47,6 +48,12 @@ def kinds(*steps):
         ("You forgot the changelog", ["omission"]),
         ("STILL FAILING", ["did_not_work"]),
         ("Wrong file.", ["wrong"]),
+        ("The preview still shows a blank page", ["did_not_work"]),
+        ("Do we still get a preview?", []),
+        ("Make sure that it still throws", []),
+        ("Why did you pin that version?", ["overreach"]),
+        ("No, keep both columns", ["redirected"]),
+        ("No, that's all", []),
     ],
 )
 def test_only_a_turn_that_faults_the_agent_is_a_correction(text, expected):
@@ -120,6 +127,35 @@ def test_a_skill_is_not_called_successful_on_a_reply_that_the_rules_cannot_judge
 
     assert [(each.succeeded, each.unseen, each.success) for each in analysis.skills] == [(1, 1, None)]
     assert "100%" not in analysis_report(analysis, quote_traces=True)
+
+
+@pytest.mark.parametrize(
+    ("result", "command", "cause"),
+    [
+        ("Error: File has not been read yet. Read it first before writing to it.", "", "harness_rule"),
+        ("Blocked: sleep 3 followed by a command. For rate limiting, keep it under 2 seconds.", "", "harness_rule"),
+        ("Error: 2 tests failed", "", "failed_check"),
+        ("Error: expected 3 to be 4", '{"command":"cd web && npm run test"}', "failed_check"),
+        ("Error: no such file", '{"command":"ls skills"}', "wrong_path"),
+    ],
+)
+def test_ordinary_work_is_counted_and_is_no_weakness(result, command, cause):
+    analysis = analyze([session(user(f"Task {n}"), call(result, command)) for n in range(3)])
+
+    assert ([each.cause for each in analysis.errors], analysis.weaknesses) == ([cause], ())
+
+
+def test_a_failing_test_is_not_held_against_a_skill_and_an_everyday_request_needs_no_skill():
+    assert advice([with_skill("deploy", call("Error: 2 tests failed"), call()) for _ in range(3)]) == []
+    for request in ("Implement the plan.", "Commit and push all changes", "Run the tests"):
+        assert advice([session(user(request), agent()) for _ in range(3)]) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"), [("Nimm lieber rsync", ["redirected"]), ("Sorry, continue", []), ("What does it do?", [])]
+)
+def test_what_is_typed_on_declining_a_call_redirects_the_agent_in_any_language(text, expected):
+    assert kinds(user(REQUEST), call("User rejected the call"), Turn("user", text, after="declined")) == expected
 
 
 def test_every_finding_cites_its_sessions():

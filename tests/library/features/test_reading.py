@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from budwood.base.values import digest
 from budwood.catalog.catalog import Catalog
 from budwood.features.dojo.study import Study
 from budwood.features.reading.windows import WINDOW_CHARACTERS
@@ -90,6 +91,12 @@ def test_a_session_is_read_once_and_a_weakness_keeps_its_key_as_sessions_come_gr
     assert sorted(map(turns_in, readings(model))) == [[3, 6], [3, 6], [8]]
 
 
+def test_a_skill_whose_causes_all_differ_still_gets_a_search(report):
+    [weakness] = report([deploy(), deploy("Je voulais Lisbonne")], "--json").json["weaknesses"]
+
+    assert (weakness["key"], weakness["action"], weakness["summary"]) == ("skill:deploy", "evolve", "")
+
+
 def test_what_the_session_does_not_bear_out_is_dropped(report, model):
     def read(request):
         fault = {"sort": "fault", "request": 0, "last": 8, "signs": [4], "cause": CAUSE, "skill": "never-loaded"}
@@ -145,6 +152,16 @@ def test_nothing_is_read_with_no_model_or_against_the_settings(report, repo, mod
     repo.commit({SETTINGS: "dojo: {refine: false}"})
 
     assert "No model has read these sessions" in report([deploy()]).out and model.requests == []
+
+
+def test_an_earlier_release_s_verdicts_at_home_still_count(repo, traces, tmp_path):
+    sessions = [deploy(), deploy()]
+    traces.write_bytes(b"".join(map(to_line, sessions)))
+    stored = {"format": 1, "studied": "", "refinement": {"kinds": {f"{each.id}#4": "wrong" for each in sessions}}}
+    (folder := tmp_path / "home" / "dojo").mkdir(parents=True)
+    (folder / f"{digest(str(repo.path.resolve()))[:16]}.json").write_text(json.dumps(stored))
+
+    assert "went wrong in 2 sessions, most often with a wrong answer" in repo.run("dojo", traces).out
 
 
 def test_readings_at_home_are_their_owners_alone_and_go_with_their_traces(report, repo, traces, tmp_path):

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from budwood.analysis.analyze import active_sessions, analyze, known_skills
 from budwood.analysis.before_after import FieldComparison, compare_around, visits_in
-from budwood.analysis.evidence import evidence_for, evidence_of_cause
+from budwood.analysis.evidence import evidence_for
 from budwood.analysis.findings import Analysis, KnownSkill, Weakness
 from budwood.analysis.lessons import MOST_LESSONS, Lessons
 from budwood.analysis.readings import Refinement
@@ -126,16 +126,13 @@ class Study:
         cause = weakness.cause if weakness.action == "patch" else ""
         if other := self._others.artifact(weakness):
             self._lessons[weakness.key] = self._others.lessons(other, cause)
-        elif weakness.group and weakness.key not in self._lessons:
-            evidence = evidence_of_cause(
-                weakness.subject, weakness.group, self.active, weakness.since, MOST_LESSONS, self.refinement
+        elif weakness.key not in self._lessons:
+            evidence = evidence_for(
+                weakness.subject, self.active, weakness.since, MOST_LESSONS, self.refinement, weakness.group
             )
             self._lessons[weakness.key] = Lessons(
                 evidence=tuple(evidence), cause=cause, summary=weakness.summary, quotable=False
             )
-        elif weakness.key not in self._lessons:
-            evidence = evidence_for(weakness.subject, self.active, weakness.since, MOST_LESSONS, self.refinement)
-            self._lessons[weakness.key] = Lessons(evidence=tuple(evidence), cause=cause, quotable=False)
         return self._lessons[weakness.key].model_copy(update={"quotable": quotable})
 
     def untried(self, weakness: Weakness) -> int:

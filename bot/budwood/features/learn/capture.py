@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal
 
-from budwood.analysis.readings import UNREFINED, Reading, Refinement
+from budwood.analysis.readings import UNREFINED, Refinement, SessionReading
 from budwood.base.values import Value, digest
 from budwood.base.words import one_line, particulars, terms
 from budwood.casegen.drafts import Draft
@@ -92,7 +92,7 @@ def _by_rules(session: Session, logins: Sequence[str]) -> Iterator[tuple[str, Le
         yield key, _lesson(episode, key, session.id) if episode.is_verified else None
 
 
-def _as_read(session: Session, reading: Reading, logins: Sequence[str]) -> Iterator[tuple[str, Lesson | None]]:
+def _as_read(session: Session, reading: SessionReading, logins: Sequence[str]) -> Iterator[tuple[str, Lesson | None]]:
     for episode in read_episodes(session, reading, logins):
         yield episode.key, _read_lesson(episode, session.id) if episode.is_verified else None
 
@@ -103,7 +103,8 @@ def _read_lesson(episode: ReadEpisode, session: str) -> Lesson | None:
     done = " ".join([*(step.text for step in steps), *(step.call.arguments for step in steps), episode.reply])
     named = [phrase.strip("`") for phrase in told.phrases]
     phrases = _usable([phrase for phrase in named if phrase.casefold() in done.casefold()], episode.request)
-    phrases = phrases or _usable([step.head for step in steps if step.is_command], episode.request)
+    if not phrases and (told.phrases or told.sort == "procedure"):
+        phrases = _usable([step.head for step in steps if step.is_command], episode.request)
     if not phrases:
         return None
     is_procedure = told.sort == "procedure" or sum(step.is_command for step in steps) >= _FEWEST_STEPS

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from budwood.analysis.causes import SETUP_CAUSES, cause_of
-from budwood.analysis.readings import Episode, Reading
+from budwood.analysis.readings import Episode, SessionReading
 from budwood.base.values import digest
 from budwood.base.words import one_line
 from budwood.features.learn.actions import Action, as_action
@@ -76,7 +76,7 @@ class ReadEpisode:
         return [as_action(step) for number in numbers if isinstance(step := self.session.steps[number], Call)]
 
 
-def read_episodes(session: Session, reading: Reading, logins: Sequence[str]) -> list[ReadEpisode]:
+def read_episodes(session: Session, reading: SessionReading, logins: Sequence[str]) -> list[ReadEpisode]:
     """Give those that teach something for later work. The texts of a verified one are redacted."""
     lasting = [each for each in reading.episodes if each.sort != "setup" and each.holds_for != "once"]
     if any(each.verified_at is not None for each in lasting):

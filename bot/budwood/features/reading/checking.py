@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from budwood.analysis.corrections import Kind
-from budwood.analysis.readings import Episode, Reading, shape_of
+from budwood.analysis.readings import Episode, SessionReading, shape_of
 from budwood.base.markdown import plain
 from budwood.features.reading.reader import EpisodeForm, SessionForm
 from budwood.features.reading.windows import Window
@@ -15,7 +15,9 @@ _MOST_PHRASES = 3
 _CAUSE_CHARACTERS, _CURE_CHARACTERS, _PHRASE_CHARACTERS = 200, 700, 80
 
 
-def extended(earlier: Reading | None, session: Session, window: Window, form: SessionForm) -> Reading | None:
+def extended(
+    earlier: SessionReading | None, session: Session, window: Window, form: SessionForm
+) -> SessionReading | None:
     """Add a window to a session's reading. Give None if the model has not understood what it was asked."""
     said = {turn.step: turn.correction for turn in form.turns}
     if not said.keys() >= set(window.turns):
@@ -29,7 +31,7 @@ def extended(earlier: Reading | None, session: Session, window: Window, form: Se
         return None
     new = [episode for each in forms if (episode := _episode(each, session, window, turns))]
     old = [each for each in earlier.episodes if not any(_retells(other, each) for other in new)] if earlier else []
-    return Reading(
+    return SessionReading(
         steps=window.end,
         length=session.length if window.end == len(session.steps) else 0,
         shape=shape_of(session, window.end),

@@ -80,7 +80,8 @@ class EpisodeForm(Value):
     phrases: list[str] = Field(
         [],
         description="a list of up to three short exact strings from what worked, such as a program, flag or name, "
-        "that any right answer to the request must contain and that the request does not",
+        "that a right answer to any later request of this kind must contain and that the request does not. "
+        "It is empty if what worked was particular to this one task",
     )
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from budwood.analysis.analyze import analyze
 from budwood.analysis.findings import KnownSkill
-from budwood.analysis.readings import Reading, Refinement, follow_ups, is_worth_reading
+from budwood.analysis.readings import Refinement, SessionReading, follow_ups, is_worth_reading
 from budwood.analysis.review import Review
 from budwood.base.errors import BudgetError, BudwoodError, InputError, ProviderError, SandboxError
 from budwood.base.markdown import count
@@ -185,7 +185,7 @@ def _left(context: RunContext, windows: Sequence[Window]) -> Allowance:
 
 def _take_in(read: Read, windows: Sequence[tuple[Session, Window]], answers: Answers) -> int:
     """Count the sessions whose readings grew. A reading ends at its first window that has no usable answer."""
-    grown: dict[str, Reading] = {}
+    grown: dict[str, SessionReading] = {}
     stopped = set()
     for (session, window), form in zip(windows, answers.forms, strict=False):
         earlier = grown.get(session.id) or read.refinement.of(session)

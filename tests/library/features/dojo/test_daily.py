@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from support.dojo import PRIVATE, SETTINGS, ask, files, send, sessions
+from support.dojo import PRIVATE, SETTINGS, ask, files, posted, send, sessions
 from support.reading import by_complaints, reads
 from support.repos import skill
 
@@ -89,6 +89,31 @@ def test_a_model_may_find_the_corrections_that_the_rules_miss_and_reads_each_tur
 
     assert "the agent leaves out the sign-off: 2 sessions" in report and "A model read 2 sessions" in report
     assert len(world.model.requests) == 3
+
+
+def test_a_public_repository_gets_no_word_of_the_model_s_and_a_cause_takes_over_the_rules_issue(world, make):
+    repo = make(files("dojo: {refine: true}"), private=False)
+    reads(world.model, by_complaints({"forgot": f"never signs off in {PRIVATE}", "fehlt": f"drops the {PRIVATE} code"}))
+    send(world, repo, sessions("first", 4), sessions("second", 3, "Der Code fehlt"))
+    [issue] = repo.issues
+
+    report = ask(world, issue, "/dojo report")
+    send(world, repo, sessions("third", 1, "Thanks."))
+
+    assert "A model read 7 sessions" in report and f"See #{issue.number}" in report
+    assert ["went wrong in 4" in each.body for each in repo.issues] == [True, False]
+    assert PRIVATE not in posted(world, repo)
+
+
+def test_an_upload_is_read_before_it_starts_a_search_on_one_cause(world, make):
+    repo = make(files("dojo: {refine: true, run_on_upload: true}"))
+    reads(world.model, by_complaints({"fehlt": "leaves out the sign-off"}))
+    world.model.reflection = lambda request: "No idea."
+
+    send(world, repo, sessions("first", 3, "Der Gruß fehlt"))
+
+    [issue] = repo.issues
+    assert issue.title == "With `shout`, the agent leaves out the sign-off" and world.said(issue)
 
 
 def test_commands_say_what_is_missing_or_misspelt(world, make):

@@ -61,6 +61,15 @@ def test_each_trigger_gives_a_lesson_whose_success_is_a_case():
     assert "sea" not in correction.account
 
 
+@pytest.mark.parametrize(
+    "command", ["(cd app && ferry pack)", "{ cd app && ferry pack; }", "CI=1 ferry pack >log 2>&1", "ferry pack;"]
+)
+def test_the_shell_s_own_marks_are_no_part_of_a_check(command):
+    [lesson] = lessons(trace(ran(command), ran(SEND), ran("(source .venv/bin/activate && pytest)"), copies=3))
+
+    assert (lesson.phrases, lesson.verified_by) == (("ferry pack", "ferry send"), "check")
+
+
 def test_an_unverified_run_yields_no_skill_and_costs_nothing(repo, writer, model, tmp_path):
     (tmp_path / "run.jsonl").write_bytes(trace(*STEPS, DONE))
 
