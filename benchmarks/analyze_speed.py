@@ -1,6 +1,8 @@
-"""Speed and memory of analysing a constructed Hermes database, beside a bare SELECT with json.loads.
+"""Speed and memory of analysing traces, beside a bare read of them with json.loads.
 
-Usage: python benchmarks/analyze_speed.py [MESSAGES ...]
+Usage: python benchmarks/analyze_speed.py [MESSAGES or FOLDER ...]
+
+A number constructs a Hermes database of that many messages. A folder should contain traces as JSON lines.
 """
 
 import json
@@ -11,7 +13,7 @@ import statistics
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -59,6 +61,17 @@ def construct(path, messages):
             database.executemany("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, 1)", rows)
 
 
+def floor_of_folder(folder):
+    lines = 0
+    for path in folder.rglob("*.jsonl"):
+        with path.open("rb") as file:
+            for line in file:
+                lines += 1
+                with suppress(ValueError):
+                    json.loads(line)
+    return lines
+
+
 def floor(path):
     calls = 0
     with closing(sqlite3.connect(path)) as database:
@@ -74,7 +87,7 @@ def floor(path):
 
 def measure(what, path):
     """Run in a process of its own, so that peak memory is this job's. Imports are outside the timing."""
-    work = floor
+    work = floor_of_folder if path.is_dir() else floor
     if what == "analyze":
         from budwood.analysis.analyze import analyze
         from budwood.analysis.findings import KnownSkill
@@ -97,25 +110,34 @@ def measure_apart(what, path):
     return json.loads(subprocess.check_output([sys.executable, __file__, "--measure", what, str(path)]))
 
 
-def main(sizes):
+def compare(path, size=None):
+    # The jobs take turns, so that a change in the machine's load falls on both.
+    rounds = [[measure_apart(what, path) for what in JOBS] for _ in range(REPEATS)]
+    if size:
+        assert all(run["calls"] == size // 50 * 20 for runs in rounds for run in runs), "a job missed some calls"
+    # For a folder, the floor counts its lines.
+    size = size or rounds[0][0]["calls"]
+    for what, runs in zip(JOBS, zip(*rounds, strict=True), strict=True):
+        times = [run["seconds"] for run in runs]
+        median, peak = statistics.median(times), max(run["megabytes"] for run in runs)
+        spread = f"{median:.2f} ({min(times):.2f} to {max(times):.2f})"
+        print(f"| {size:,} | {what} | {spread} | {size / median:,.0f} | {peak:.0f} |", flush=True)
+
+
+def main(inputs):
     print("| Messages | Job | CPU seconds: median (range) | Messages a CPU-second | Peak MB |")
     print("| ---: | --- | ---: | ---: | ---: |")
-    for size in sizes:
-        with TemporaryDirectory() as folder:
-            path = Path(folder, "state.db")
-            construct(path, size)
-            # The jobs take turns, so that a change in the machine's load falls on both.
-            rounds = [[measure_apart(what, path) for what in JOBS] for _ in range(REPEATS)]
-            for what, runs in zip(JOBS, zip(*rounds, strict=True), strict=True):
-                assert all(run["calls"] == size // 50 * 20 for run in runs), "a job missed some calls"
-                times = [run["seconds"] for run in runs]
-                median, peak = statistics.median(times), max(run["megabytes"] for run in runs)
-                spread = f"{median:.2f} ({min(times):.2f} to {max(times):.2f})"
-                print(f"| {size:,} | {what} | {spread} | {size / median:,.0f} | {peak:.0f} |", flush=True)
+    for given in inputs:
+        if given.isdigit():
+            with TemporaryDirectory() as folder:
+                construct(Path(folder, "state.db"), int(given))
+                compare(Path(folder, "state.db"), int(given))
+        else:
+            compare(Path(given))
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--measure"]:
         measure(sys.argv[2], Path(sys.argv[3]))
     else:
-        main([int(size) for size in sys.argv[1:]] or [100_000, 1_000_000])
+        main(sys.argv[1:] or ["100000", "1000000"])

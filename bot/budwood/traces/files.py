@@ -30,6 +30,7 @@ _GZIP = b"\x1f\x8b"
 _PACKED = (_GZIP, b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")
 # Transcripts can open with bookkeeping that belongs to no format.
 _OPENING_RECORDS = 1_000
+_BUFFER_BYTES = 256 * 1024
 
 
 @dataclass
@@ -45,7 +46,11 @@ class TraceFile:
     def sessions(self) -> Iterator[Session]:
         self.skipped = Skipped()
         try:
-            with io.BytesIO(self.source) if isinstance(self.source, bytes) else self.source.open("rb") as file:
+            with (
+                io.BytesIO(self.source)
+                if isinstance(self.source, bytes)
+                else self.source.open("rb", _BUFFER_BYTES) as file
+            ):
                 yield from self._unpacked(file)
         except InputError as error:
             hint = KNOWN if isinstance(error, UnknownFormatError) else error.hint

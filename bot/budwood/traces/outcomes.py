@@ -38,12 +38,12 @@ def judge(result: str, failed: bool | None = None) -> tuple[Status, str]:
     if failed is False:
         return "ok", ""
     fields = leading_object(result)
-    if fields and fields.get("status") in ("cancelled", "interrupted") and fields.get("error"):
-        return "rejected" if fields["status"] == "interrupted" else "cancelled", ""
     if failed is None:
         failed = _failed_by_wording(result) if fields is None else _failed_by_fields(fields)
     if not failed:
         return "ok", ""
+    if fields and fields.get("status") in ("cancelled", "interrupted"):
+        return "rejected" if fields["status"] == "interrupted" else "cancelled", ""
     message = message_of(result, fields)
     # Hermes adds this to whatever the command had printed.
     if fields and "[Command interrupted" in message[-80:]:
@@ -58,8 +58,7 @@ def message_of(result: str, fields: dict[str, Any] | None) -> str:
 
 def leading_object(text: str) -> dict[str, Any] | None:
     """Parse the JSON object that a text starts with. Hermes appends warnings after it."""
-    text = text.lstrip()
-    if not text.startswith("{"):
+    if text[:1] != "{" and (text := text.lstrip())[:1] != "{":
         return None
     try:
         value = from_json(text)
@@ -114,8 +113,10 @@ def _message(fields: dict[str, Any]) -> str:
 def _reason(message: str) -> str:
     """Pick the line that says why: the last of a traceback, else the first that names an error, else the first."""
     lines = [line.strip() for line in _MARKUP.sub("", clip(message, 20_000)).splitlines()]
-    said = [line for line in lines if line and not _FRAMING.match(line)]
-    if "Traceback (most recent" in message:
-        said.reverse()
-    telling = next((line for line in said if _TELLING.search(line.lower())), None)
-    return clip(telling or (said[0] if said else " ".join(lines).strip()), ERROR_CHARACTERS)
+    first = ""
+    for line in reversed(lines) if "Traceback (most recent" in message else lines:
+        if line and not _FRAMING.match(line):
+            if _TELLING.search(line.lower()):
+                return clip(line, ERROR_CHARACTERS)
+            first = first or line
+    return clip(first or " ".join(lines).strip(), ERROR_CHARACTERS)

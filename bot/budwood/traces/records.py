@@ -53,17 +53,17 @@ def parse_record(data: bytes) -> Any:
 
 def decoded(value: Any) -> Any:
     """Give a list or an object that may have been stored as JSON text, once or twice over."""
-    for _ in range(2):
-        if value and isinstance(value, str):
-            value = from_json(value)
+    if value and isinstance(value, str):
+        value = from_json(value)
+        if isinstance(value, str):
+            return from_json(value)
     return value
 
 
 def read_records(file: IO[bytes], limits: Limits, skipped: Skipped) -> Iterator[Record]:
     """Yield each JSON object in a seekable file. A list stands for its items."""
     for value in _values(file, limits, skipped):
-        items = value if isinstance(value, list) else [value]
-        for item in items:
+        for item in value if isinstance(value, list) else (value,):
             if isinstance(item, dict):
                 yield item
             else:

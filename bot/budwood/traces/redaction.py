@@ -10,7 +10,7 @@ from dataclasses import replace
 from budwood.base.secrets.labelled import labelled_spans
 from budwood.base.secrets.scan import MASK, find_secrets, mask_passwords
 from budwood.base.secrets.values import is_stand_in
-from budwood.traces.sensitive import DETAILS, HOME, OTHER_LOGINS, PASSWORDS, ROLES
+from budwood.traces.sensitive import DETAILS, HOME, OTHER_LOGINS, PASSWORDS, ROLES, Rule
 from budwood.traces.session import Call, Session, SkillUse, Step, Turn
 
 LOGIN = "[user]"
@@ -26,8 +26,8 @@ class Redactor:
         self._logins = {login.lower() for login in logins}
         self._secrets: set[str] = set()
         if session is not None:
-            self._logins |= _logins_in("\n".join(_texts(session)))
-            for text in _texts(session):
+            for text in dict.fromkeys(filter(None, _texts(session))):
+                self._logins |= _logins_in(text)
                 if len(self._secrets) < _MOST_REMEMBERED:
                     self._secrets.update(_passwords_in(text))
                     # Any other secret with a shape of its own is found wherever it is.
@@ -38,7 +38,7 @@ class Redactor:
         secrets = sorted(self._secrets.union(_passwords_in(text)), key=lambda value: (-len(value), value))
         logins = self._logins | _logins_in(text)
         text = mask_passwords(text)
-        for pattern in PASSWORDS:
+        for pattern in _patterns(PASSWORDS, text):
             text = _mask(pattern, text, MASK, _is_password)
         for value in secrets[:_MOST_REMEMBERED]:
             text = text.replace(value, MASK)
@@ -70,17 +70,20 @@ def redact_session(session: Session, logins: Iterable[str] = ()) -> Session:
     )
 
 
+def _patterns(rules: Iterable[Rule], text: str) -> list[re.Pattern[str]]:
+    lower = text.lower()
+    return [rule.pattern for rule in rules if rule.may_match(lower)]
+
+
 def _logins_in(text: str) -> set[str]:
-    # The plain search spares most texts the slower patterns.
-    hinted = any(hint in text for hint in ("-home-", "-Users-", "USER", "LOGNAME", "uid=", ":~", ":/"))
-    patterns = (HOME, *OTHER_LOGINS) if hinted else (HOME,)
+    patterns = (HOME, *_patterns(OTHER_LOGINS, text))
     return {found["value"].lower() for pattern in patterns for found in pattern.finditer(text)}
 
 
 def _passwords_in(text: str) -> Iterator[str]:
     """Give those worth hunting elsewhere. One that is a plain word would take that word out of the whole trace."""
     labelled = [text[start:end] for start, end in labelled_spans(text, only_random=False)]
-    placed = [found[found.lastgroup or 0] for pattern in PASSWORDS for found in pattern.finditer(text)]
+    placed = [found[found.lastgroup or 0] for pattern in _patterns(PASSWORDS, text) for found in pattern.finditer(text)]
     for value in (*labelled, *placed):
         if _is_password(value) and len(value) >= 6 and not re.fullmatch(r"[A-Za-z_.]+", value):
             yield value

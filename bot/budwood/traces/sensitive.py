@@ -3,6 +3,7 @@
 import ipaddress
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 # Results are often JSON, where a token can follow the `n` of an escaped line break.
 _START = r"(?:(?<![\w\\])|(?<=\\[nrt])|(?<=\\)(?![nrt]))"
@@ -10,11 +11,30 @@ HOME = re.compile(
     r"(?:/(?:home|Users)/|/(?<=:/)users/|\\/(?:home|Users)\\/|\\[Uu]sers\\{1,4})"
     r"(?P<value>(?<=\\)[\w.-]{1,32} [\w.-]{1,32}(?=\\)|\w(?:[\w.-]{0,62}\w)?)"
 )
+_BASE64 = bytes(ord("x" if re.match(r"[a-z0-9+/]", chr(code)) else " ") for code in range(256))
+
+
+class Rule(NamedTuple):
+    """`may_match` is a quick test of a text in lower case, which spares most texts the slow pattern."""
+
+    may_match: Callable[[str], object]
+    pattern: re.Pattern[str]
+
+
+def _rule(hints: str, pattern: str) -> Rule:
+    """Every match contains one of the `hints`, which are separated by bars."""
+    words = hints.split("|")
+    return Rule(lambda lower: any(map(lower.__contains__, words)), re.compile(pattern))
+
+
 OTHER_LOGINS = (
-    re.compile(r"[/\\]-(?:home|Users)-(?P<value>\w{1,32})"),
-    re.compile(r"\b(?:USER|USERNAME|LOGNAME)=(?P<value>\w[\w.-]{0,62})"),
-    re.compile(r"uid=\d{1,10}\((?P<value>\w[\w.-]{0,62})\)"),
-    re.compile(_START + r"(?P<value>\w[\w.-]{0,31})@[\w.-]{1,63}:[~/][^\s$#]{0,200}[$#]"),
+    _rule("-home-|-users-", r"[/\\]-(?:home|Users)-(?P<value>\w{1,32})"),
+    _rule("user=|name=", r"\b(?:USER|USERNAME|LOGNAME)=(?P<value>\w[\w.-]{0,62})"),
+    _rule("uid=", r"uid=\d{1,10}\((?P<value>\w[\w.-]{0,62})\)"),
+    Rule(
+        re.compile(r"@[\w.-]{1,63}:[~/]").search,
+        re.compile(_START + r"(?P<value>\w[\w.-]{0,31})@[\w.-]{1,63}:[~/][^\s$#]{0,200}[$#]"),
+    ),
 )
 # These name a role, not a person, and are ordinary words elsewhere in a trace.
 _ROLES = """
@@ -24,11 +44,18 @@ _ROLES = """
 ROLES = frozenset(_ROLES.split())
 # Places that contain a password with no label. A skill under review may show an example there, so these are for traces.
 PASSWORDS = [
-    re.compile(rule)
-    for rule in (
+    _rule(
+        "identified |with password|convertto-securestring",
         r"(?i:identified (?:with \w+ )?by|with password|ConvertTo-SecureString(?: -String)?) \\?[\"']"
         r"(?P<value>[^\n\"'\\]{4,200})",
+    ),
+    _rule(
+        "://",
         r"://(?:[^\s/:@]{0,100}:(?P<value>[^\s/@]{1,200})|(?P<token>[\w-]{24,200}))@",
+    ),
+    _rule(
+        "curl |mysql|mariadb|7z |sshpass| login |mongo|sqlcmd|bcp |zip |mosquitto_|ipmitool|redis-cli"
+        "|ldap|htpasswd|ssh-keygen|rabbitmqctl|net use|smbclient",
         r"(?:curl [^\n]{0,200}?(?:-u|--user) [\"']?[^\s:]{1,100}:|(?:mysql\w*|mariadb|7z) [^\n]{0,100}?(?<= )-p"
         r"|(?:(?:sshpass|(?:docker|podman|az|oc|cf|registry) login|mongo\w*) [^\n&|;]{0,100}?(?<= )-p"
         r"|(?:sqlcmd|bcp|zip|mosquitto_\w+|ipmitool) [^\n&|;]{0,100}?(?<= )-P|redis-cli [^\n&|;]{0,100}?-a"
@@ -36,22 +63,45 @@ PASSWORDS = [
         r"|ssh-keygen [^\n&|;]{0,100}?(?<= )-[NP]|rabbitmqctl (?:add_user|change_password) \S{1,100}"
         r"|net use [^\n]{0,100}?/user:\S{1,100}) |smbclient [^\n]{0,100}?-U ?[^\s%]{1,100}%)\\?[\"']?"
         r"(?P<value>[^\s\"'\\]{4,200})",
+    ),
+    _rule(
+        "echo ",
         r"echo (?:-n )?\\?[\"']?(?:\w{1,32}:)?(?P<value>[^\s\"'\\]{4,200})\\?[\"']? ?\| ?"
         r"(?:sudo -S|(?:sudo )?chpasswd|[^\n|;&]{0,100}--(?:password-stdin|with-token))",
-        # A user's name and a password, as the arguments of a call or in an address for Go's MySQL driver.
+    ),
+    # A user's name and a password, as the arguments of a call or in an address for Go's MySQL driver.
+    _rule(
+        "auth=|auth =|auth(|login(|authenticate(|credential(|credentials(",
         r"(?:auth ?= ?|[aA]uth|[lL]ogin|[aA]uthenticate|Credentials?)\( ?\\?[\"'][^\"'\n]{1,100}[\"'], ?\\?[\"']"
         r"(?P<value>[^\"'\\\n]{4,200})",
+    ),
+    _rule(
+        "mysql|getconnection|new pdo",
         r"(?:mysqli?_connect|new mysqli|getConnection|new PDO)\((?:\\?[\"'][^\"'\n]{1,200}[\"'], ?){2}\\?[\"']"
         r"(?P<value>[^\"'\\\n]{4,200})",
-        # A line of `.pgpass`.
+    ),
+    # A line of `.pgpass`.
+    _rule(
+        ":5432:",
         r":5432:[\w*-]{1,63}:[\w*-]{1,63}:(?P<value>[^\s\"\\]{4,200})",
+    ),
+    _rule(
+        "@tcp(",
         r":(?P<value>[^\s:@\"']{4,200})@tcp\(",
+    ),
+    _rule(
+        "authorization|cookie: ",
         r"(?i:authorization\\?[\"']?: \\?[\"']?(?:basic|token|bearer) |cookie: (?=[\w.-]{1,60}=))"
         r"(?P<value>[^\n\"'\\]{8,4000})",
-        # The body of a key whose header was cut off.
-        r"(?:(?<![A-Za-z0-9+/])|(?<=\\n))(?P<value>(?=\S{0,63}\d)(?=\S{0,63}[A-Z])(?=\S{0,63}[a-z])"
-        r"[A-Za-z0-9+/]{64,76})(?=\r?\n|\\[rn])",
-    )
+    ),
+    # The body of a key whose header was cut off.
+    Rule(
+        lambda lower: b"x" * 64 in lower.encode(errors="replace").translate(_BASE64),
+        re.compile(
+            r"(?:(?<![A-Za-z0-9+/])|(?<=\\n))(?P<value>(?=\S{0,63}\d)(?=\S{0,63}[A-Z])(?=\S{0,63}[a-z])"
+            r"[A-Za-z0-9+/]{64,76})(?=\r?\n|\\[rn])"
+        ),
+    ),
 ]
 
 

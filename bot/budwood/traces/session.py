@@ -115,7 +115,8 @@ class Session:
     @property
     def length(self) -> int:
         """Its steps and results. Of two copies, the longer is the later, whether or not they are redacted."""
-        return self.copied + len(self.steps) + sum(call.status != "unknown" for call in self.calls)
+        results = [step for step in self.steps if isinstance(step, Call) and step.status != "unknown"]
+        return self.copied + len(self.steps) + len(results)
 
 
 _SESSION = TypeAdapter(Session)

@@ -17,10 +17,15 @@ def text_of(content: Any) -> str:
         return content
     if content is None:
         return ""
-    if isinstance(content, list) and all(isinstance(part, dict) and "type" in part for part in content):
-        parts = (part.get("text", part.get("content")) for part in content if str(part["type"]).endswith("text"))
-        return "\n".join(part for part in parts if isinstance(part, str))
-    return to_json(content).decode()
+    if not isinstance(content, list):
+        return to_json(content).decode()
+    texts = []
+    for part in content:
+        if not (isinstance(part, dict) and "type" in part):
+            return to_json(content).decode()
+        if str(part["type"]).endswith("text") and isinstance(text := part.get("text", part.get("content")), str):
+            texts.append(text)
+    return "\n".join(texts)
 
 
 def clip(text: str, characters: int) -> str:
@@ -35,14 +40,16 @@ def clip(text: str, characters: int) -> str:
 def time_of(value: Any) -> float | None:
     """Read an ISO time (UTC unless it says otherwise) or an epoch time in any unit from seconds to nanoseconds."""
     try:
-        if isinstance(value, str) and not value.replace(".", "", 1).isdigit():
+        if isinstance(value, str) and ("-" in value or not value.replace(".", "", 1).isdigit()):
             moment = datetime.fromisoformat(value)
             seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
         else:
             seconds = float(value)
     except (TypeError, ValueError, OverflowError):
         return None
-    for per_second in (1, 1e3, 1e6, 1e9):
+    if 0 < seconds <= LAST_TIME:
+        return seconds
+    for per_second in (1e3, 1e6, 1e9):
         if 0 < seconds / per_second <= LAST_TIME:
             return seconds / per_second
     return None
