@@ -1,6 +1,7 @@
 """Builds a session from messages, calls and results in the order that a reader meets them."""
 
 from collections import Counter
+from operator import attrgetter
 from typing import Any
 
 from budwood.base.values import digest
@@ -165,8 +166,7 @@ class Builder:
 
     def finish(self, family: str, source_id: Any, started_at: float | None = None, part: str = "") -> Session:
         """`part` tells apart the files of an agent that goes on in a new one under the same id."""
-        times = [step.at for step in self.steps if step.at]
-        times += [at for at in (started_at, self._last_result_at) if at]
+        times = [*filter(None, (started_at, self._last_result_at, *map(attrgetter("at"), self.steps)))]
         source_id = text_of(source_id)
         return Session(
             session_id(family, f"{source_id}/{part}" if part else source_id),

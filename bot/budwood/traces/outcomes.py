@@ -71,8 +71,9 @@ def leading_object(text: str) -> dict[str, Any] | None:
 
 
 def _failed_by_fields(fields: dict[str, Any]) -> bool:
-    for key, value in fields.items():
-        if key in _STATUS_KEYS and (value or value is False) and _reports_failure(key, value, fields):
+    for key in _STATUS_KEYS.intersection(fields):
+        value = fields[key]
+        if (value or value is False) and _reports_failure(key, value, fields):
             return True
     return False
 

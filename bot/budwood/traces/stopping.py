@@ -20,6 +20,7 @@ _INTERRUPTED = (
 _CANCELLED = (
     r"Sibling tool call errored|Cancelled: parallel tool call|Streaming fallback - tool execution discarded"
     r"|\[?Tool (?:execution|call) (?:was )?(?:cancell?ed|skipped|aborted|interrupted)|aborted\Z"
+    r"|[Cc]ancell?ed\Z|(?:Exit code \d{1,3}\n)?<error>Command was aborted before completion"
     r"|(?:asyncio\.(?:exceptions\.)?)?CancelledError\Z"
 )
 _STOPPED = re.compile(

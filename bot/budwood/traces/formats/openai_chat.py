@@ -75,7 +75,9 @@ def add_calls(builder: Builder, calls: Any, at: float | None) -> None:
     """Add a list of calls, or one. A table's export may contain the list, a call or its function as JSON text."""
     if not isinstance(calls, list):
         calls = decoded(calls) or []
-    for call in [calls] if isinstance(calls, dict) else calls:
+        if isinstance(calls, dict):
+            calls = [calls]
+    for call in calls:
         fields = call if isinstance(call, dict) else decoded(call)
         function = fields.get("function") or fields
         if not isinstance(function, dict):

@@ -26,6 +26,20 @@ _TABLES = {
     "session_message": ("session_id", "seq", "type", "data"),
 }
 _HEADER = ("id", "parent_id", "directory", "title")
+_PARTS = (
+    "text",
+    "tool",
+    "reasoning",
+    "file",
+    "agent",
+    "subtask",
+    "compaction",
+    "step-start",
+    "step-finish",
+    "snapshot",
+    "patch",
+    "retry",
+)
 _FORK = "(fork #"
 
 
@@ -108,6 +122,7 @@ def _add_message(builder: Builder, message: Record, skipped: Skipped) -> None:
     created = (info.get("time") or {}).get("created")
     role, at = info.get("role") or info["type"], time_of(created)
     parts = message.get("parts") or message.get("content") or []
+    skipped.count += sum(part["type"] not in _PARTS for part in parts if role in ("user", "assistant"))
     if role == "user":
         said = text_of(info.get("text")) or _text(parts)
         # A fork gives its copies new ids, and keeps their times to the millisecond.
@@ -158,6 +173,8 @@ def _add_result(builder: Builder, call: Record, at: float | None, is_aborted: bo
     is_killed = facts.get("interrupted") or "User aborted the command" in ending.partition("_metadata>")[2]
     stopped: Status | None = "rejected" if is_killed or (is_aborted and text.startswith("Tool execution")) else None
     # A command that exits with an error, or runs out of time, is still `completed`.
-    failed = bool(error or facts.get("exit")) or "terminated command after exceeding timeout" in ending
+    failed = (
+        bool(error) or facts.get("exit") not in (None, 0, "0") or "terminated command after exceeding timeout" in ending
+    )
     failed = failed or state["status"] == "error" or call.get("tool") == "invalid"
     builder.result(_call_id(call), text, time_of((state.get("time") or {}).get("end")) or at, failed, stopped=stopped)
