@@ -124,7 +124,7 @@ def test_bad_input_is_refused_with_the_known_formats_and_nothing_is_stored(world
         ({"data": b"\x1f\x8b" + b"damaged" * 9}, 400, "damaged"),
         ({"data": transcript() + b"[" * 300}, 400, "200 levels"),
         (as_form(), 400, "contains 0"),
-        (as_form(transcript(), transcript()), 400, "holds 2"),
+        (as_form(transcript(), transcript()), 400, "contains 2"),
         ({"data": b"x", "content_type": "multipart/form-data"}, 400, "contains 0"),
         ({"input_stream": Unread(bytes(33 * MIB))}, 413, "33,554,432 bytes"),
         ({"data": bytes(32 * MIB + 1)}, 413, "33,554,432 bytes"),
