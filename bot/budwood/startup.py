@@ -23,6 +23,7 @@ KINDS = {
 JOBS = {
     "check judge": "budwood.harnesses.judge_check:JudgeCheckJob",
     "command": "budwood.sandbox.testing:CommandJob",
+    "diagnose": "budwood.casegen.episodes:DiagnoseJob",
     "draft cases": "budwood.casegen.from_traces:DraftCasesJob",
     "dream": "budwood.features.memory.dreaming:DreamJob",
     "edit skill": "budwood.features.learn.drafting:EditSkillJob",
@@ -38,6 +39,7 @@ JOBS = {
     "write questions": "budwood.features.memory.questions:QuestionsJob",
     "write skill": "budwood.features.learn.drafting:WriteSkillJob",
     "write target cases": "budwood.casegen.goal_cases:WriteGoalCasesJob",
+    "write variants": "budwood.casegen.variants:WriteVariantsJob",
 }
 """All that a sandbox will perform, by `job_name`."""
 

@@ -36,8 +36,8 @@ class Evidence(Value):
     session: str
     at: float | None
     request: str
-    failures: tuple[FailedCall, ...]
-    corrections: tuple[Correction, ...]
+    failures: tuple[FailedCall, ...] = ()
+    corrections: tuple[Correction, ...] = ()
     expected_tool: str = ""
     """Where the wrong tool was chosen, the one that then worked."""
     recording: tuple[Moment, ...] = ()

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from budwood.analysis.evidence import Evidence
 from budwood.base.values import Value, digest
 from budwood.base.words import is_near_duplicate
+from budwood.cases import replay
 from budwood.cases.model import Case
 from budwood.cases.splits import in_split
 from budwood.traces.text import clip
@@ -92,7 +93,7 @@ def texts_in(evidence: Iterable[Evidence]) -> Iterator[str]:
     for each in evidence:
         yield each.request
         yield from filter(None, (each.cause, each.cure))
-        yield from (text for moment in each.recording for text in (moment.arguments, moment.text))
+        yield from replay.texts_in(each.recording)
         yield from (text for call in each.failures for text in (call.tool, call.arguments, call.error))
         yield from (text for correction in each.corrections for text in (correction.reply, correction.text))
 

@@ -1,7 +1,7 @@
-"""Cases made from traces that may not be quoted. They are kept outside git, and a run's record only counts them."""
+"""Cases made from traces that may not be quoted, and replays. They are kept outside git, and a record counts them."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -9,38 +9,42 @@ from budwood.base.markdown import code, count
 from budwood.base.quoting import found_in, marks_of
 from budwood.base.values import Value
 from budwood.cases.model import Case
+from budwood.cases.replay import texts_in
 from budwood.ledger.record import Run
 
 LEFT_OUT = "The details are left out, since they may quote a trace."
 
 
 class Vault(Protocol):
-    def keep(self, run: str, cases: Mapping[str, Case]) -> None:
-        """Keep a proposal's cases, given by the session that each was made from."""
+    def keep(self, run: str, cases: Sequence[Case]) -> None:
+        """Keep a proposal's cases, each for as long as its `session`."""
 
-    def cases(self, run: str) -> dict[str, Case]:
+    def cases(self, run: str) -> list[Case]:
         """Give those that are still kept."""
 
 
 class _Kept(Value):
     format: int = 1
     cases: dict[str, Case]
+    """By session. A `#` and a number may follow its id, since a session can have several."""
 
 
 class FolderVault:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def keep(self, run: str, cases: Mapping[str, Case]) -> None:
+    def keep(self, run: str, cases: Sequence[Case]) -> None:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._file(run).write_bytes(_Kept(cases=dict(cases)).model_dump_json().encode())
+        named = {f"{case.session}#{number}": case for number, case in enumerate(cases)}
+        self._file(run).write_bytes(_Kept(cases=named).model_dump_json().encode())
 
-    def cases(self, run: str) -> dict[str, Case]:
+    def cases(self, run: str) -> list[Case]:
         """A file that is gone or damaged contains none, and the report says that they are missing."""
         try:
-            return _Kept.model_validate_json(self._file(run).read_bytes()).cases
+            kept = _Kept.model_validate_json(self._file(run).read_bytes()).cases
         except (OSError, ValueError):
-            return {}
+            return []
+        return [case.model_copy(update={"session": name.partition("#")[0]}) for name, case in kept.items()]
 
     def _file(self, run: str) -> Path:
         return self._folder / f"{Path(run).name}.json"
@@ -54,11 +58,16 @@ class Withheld:
         self.notes: list[str] = []
         self._keys: set[str] = set()
         self._marks: set[str] = set()
+        self._marks_in_errors: set[str] = set()
 
     def add(self, cases: Iterable[Case], texts: Iterable[str]) -> None:
         """`texts` are the traces' own words, from which the cases were made."""
         self._keys.update(case.key for case in cases)
         self._marks |= marks_of(texts)
+
+    def keep_out_of_errors(self, texts: Iterable[str]) -> None:
+        """An edit may use these texts' words, but a provider's error that repeats them is not recorded."""
+        self._marks_in_errors |= marks_of(texts)
 
     def holds(self, case: Case) -> bool:
         return case.origin == "trace" and case.key in self._keys
@@ -66,15 +75,14 @@ class Withheld:
     def without(self, cases: Iterable[Case]) -> tuple[Case, ...]:
         return tuple(case for case in cases if not self.holds(case))
 
-    def keep(self, run: str, by_session: Mapping[str, Case], as_run: Iterable[Case]) -> int:
+    def keep(self, run: str, as_run: Iterable[Case]) -> int:
         """Put a proposal's withheld cases in the vault, each with the split that it ran in. Give their number."""
-        ran = {case.key: case for case in as_run if self.holds(case)}
-        if kept := {session: ran[case.key] for session, case in by_session.items() if case.key in ran}:
+        if kept := [_never_shown(case) for case in as_run if self.holds(case) and case.session]:
             self.vault.keep(run, kept)
         return len(kept)
 
     def is_quoted_in(self, text: str) -> bool:
-        return bool(found_in([text], self._marks))
+        return bool(found_in([text], self._marks | self._marks_in_errors))
 
     def marks(self, shown: Iterable[str], public: Iterable[str]) -> tuple[str, ...]:
         """Give what an edit may not say: the marks that a search is shown and that are not public already."""
@@ -84,7 +92,7 @@ class Withheld:
     def cases_of(self, proposal: Run) -> tuple[Case, ...]:
         """Give all of a proposal's cases that can still be had, and note any that cannot."""
         wanted = proposal.growth.withheld
-        kept = list(self.vault.cases(proposal.id).values()) if wanted else []
+        kept = self.vault.cases(proposal.id) if wanted else []
         self.add(kept, texts_of(kept))
         note = (
             f"Of the {count(wanted, 'case')} that run {code(proposal.id)} made from traces, {wanted - len(kept)} "
@@ -98,4 +106,13 @@ class Withheld:
 def texts_of(cases: Collection[Case]) -> list[str]:
     checks = (check.value for case in cases for check in case.assertions)
     values = [value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in checks]
-    return [*values, *(text for case in cases for text in (case.prompt, case.expected_output, *case.corrections))]
+    recorded = [text for case in cases if case.replay for text in texts_in(case.replay.recording)]
+    said = [text for case in cases for text in (case.prompt, case.expected_output, *case.corrections)]
+    return [*values, *said, *recorded]
+
+
+def _never_shown(case: Case) -> Case:
+    """The repository may be public by the time that the case runs again."""
+    if case.replay is None:
+        return case
+    return case.model_copy(update={"replay": case.replay.model_copy(update={"may_be_shown": False})})

@@ -85,8 +85,8 @@ class ReadRequestJob(Job[Reading]):
         inputs = {
             "text": self.text[:SKILL_CHARACTERS],
             "agent_s_setting": self.setting,
-            "existing_checks": _numbered(self.checks),
-            "earlier_tries": _numbered(tuple(goal.behavior for goal in self.earlier)),
+            "existing_checks": numbered(self.checks),
+            "earlier_tries": numbered(tuple(goal.behavior for goal in self.earlier)),
             "person_s_request": self.request,
         }
         for _ in range(_ATTEMPTS):
@@ -115,5 +115,5 @@ class ReadRequestJob(Job[Reading]):
         return Reading(sort="behavior", target=goal, failed_request=failed, right_tool=tool)
 
 
-def _numbered(texts: tuple[str, ...]) -> str:
+def numbered(texts: tuple[str, ...]) -> str:
     return "\n".join(f"{number}. {' '.join(text.split())}" for number, text in enumerate(texts, 1))

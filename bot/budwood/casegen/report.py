@@ -7,6 +7,7 @@ from budwood.casegen.batches import Fault
 
 WHAT_WENT_WRONG = "Which request went wrong, and what was wrong with its answer?"
 REQUEST_UNREAD = "The model could not turn the request into a check, so the edit was tested on the usual cases."
+SESSIONS_UNREAD = "The model could not turn the sessions into a check, so they were not replayed."
 NO_JUDGE_FOR_A_GOAL = "The judge failed its test, so the edit was tested on the usual cases, not on the request."
 NOTHING_TO_TEST = (
     "No cases were written: the skill gives nothing by which to tell a right reply from a wrong one. "
@@ -37,6 +38,14 @@ def from_traces(shown: int, hidden: int, made: int, held_out: int, is_drafted: b
         return f"{sessions} None became a new case."
     checks = "with checks that a model wrote" if is_drafted else "each expecting the tool that then worked (inferred)"
     return f"{sessions} They made {count(made, 'new case')}, {held_out} held out, {checks}."
+
+
+def replayed(sessions: int, shown: int, hidden: int) -> str:
+    return (
+        f"Of {count(sessions, 'session')} with this fault, {shown} guided the search and {hidden} "
+        f"{'was' if hidden == 1 else 'were'} held out, each with its own variants. Replays hold traces, so they are "
+        "kept outside git, and guard the fix until those traces expire."
+    )
 
 
 def from_earlier_rounds(number: int) -> str:

@@ -30,6 +30,8 @@ class Step(Value):
     name: str
     args: dict[str, JsonValue] = {}
     result: str = ""
+    is_simulated: bool | None = None
+    """In a replay, whether a model gave the result, or the recording did. None for any other call."""
 
 
 class Scene(Protocol):

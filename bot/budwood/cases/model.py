@@ -7,6 +7,7 @@ from pydantic import JsonValue, NonNegativeFloat
 
 from budwood.artifacts.model import Version
 from budwood.base.values import Value, digest
+from budwood.cases.replay import Replay
 
 Split = Literal["train", "val", "holdout"]
 Origin = Literal["repository", "issue", "trace", "model"]
@@ -62,6 +63,15 @@ class Case(Value):
     """Whether the checks see the reply without its outer white space."""
     neighbour: Version | None = None
     """Set when the case is another skill's. It then runs on that skill, with the one under test alongside."""
+    replay: Replay | None = None
+    """Set when the agent's `tools` are answered from a trace."""
+    session: str = ""
+    """The id of the session that it was made from, with whose trace it expires."""
+
+    @property
+    def is_private(self) -> bool:
+        """Whether no record may quote it, or what an agent did about it."""
+        return self.origin == "trace" and not (self.replay and self.replay.may_be_shown)
 
     def checked_text(self, reply: str) -> str:
         return reply.strip() if self.trims else reply
@@ -83,6 +93,8 @@ class Case(Value):
     def key(self) -> str:
         """Names the task. Cases that differ only in spacing or letter case share it, and count as one."""
         prompt = " ".join(self.prompt.casefold().split())
+        if self.replay:
+            return digest(prompt, "replay")[:16]
         setting = self.model_dump(include={"files", "setup", "tools", "apart"}, exclude_defaults=True)
         trigger = [] if self.should_trigger is None else ["trigger"]
         return digest(prompt, *([setting] if setting else []), *trigger)[:16]

@@ -19,6 +19,8 @@ class Side(Value):
     reply_tokens: float = 0
     steps: float | None = None
     interventions: float | None = None
+    recorded_results: float | None = None
+    simulated_results: float | None = None
 
 
 class Choices(Value):
@@ -60,6 +62,7 @@ class Pair(Value):
     prompt: str = ""
     flips: tuple[Flip, ...] = ()
     choices: Choices | None = None
+    replay_of: Literal["session", "variant"] | None = None
 
     @property
     def is_peoples(self) -> bool:

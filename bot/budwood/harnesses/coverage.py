@@ -33,6 +33,8 @@ def find_gaps(
         gaps.append("Whether an agent picks this skill: no trigger case ran.")
     if kinds == {"trigger"}:
         gaps.append("What the skill does once picked: only trigger cases ran.")
+    elif "replay" in kinds:
+        gaps.insert(0, "The real tools: a recording and a model answered the agent's calls, and nothing was run.")
     elif not kinds & {"agent", "command"}:
         scripts = f", and the skill's {count(len(after.assets), 'other file')}" if after.assets else ""
         gaps.append(f"Tool use{scripts}: no case ran with tools.")

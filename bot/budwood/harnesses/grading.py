@@ -57,7 +57,8 @@ def _grade(
     judged: list[str | None] = []
     if rubrics and not attempt.lost:
         # The judge goes first, since a `command` assertion may write files of its own.
-        judged = _judge(rubrics, case, attempt.reply, _evidence(steps, scene) if scene else "", ask, rollout)
+        evidence = _evidence(steps, scene) if scene or (case.replay and case.tools) else ""
+        judged = _judge(rubrics, case, attempt.reply, evidence, ask, rollout)
 
     def problem(check: Assertion) -> str | None:
         if attempt.lost:
@@ -82,6 +83,8 @@ def _grade(
         reply_tokens=attempt.tokens,
         steps=None if attempt.steps is None else len(steps),
         lost=attempt.lost,
+        recorded_results=sum(step.is_simulated is False for step in steps) if case.replay else None,
+        simulated_results=sum(step.is_simulated is True for step in steps) if case.replay else None,
     )
 
 
@@ -100,8 +103,8 @@ def _judge(
     return problems
 
 
-def _evidence(steps: Sequence[Step], scene: Scene) -> str:
-    files = [f"It wrote {path}:\n{text}" for path, text in scene.written().items()]
+def _evidence(steps: Sequence[Step], scene: Scene | None) -> str:
+    files = [f"It wrote {path}:\n{text}" for path, text in scene.written().items()] if scene else []
     return "\n\n".join([_account(steps, _EVIDENCE_CHARACTERS), *shorten_all(files, _EVIDENCE_CHARACTERS)])
 
 

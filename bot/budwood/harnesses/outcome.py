@@ -26,6 +26,9 @@ class Outcome(Value):
     """Tool calls made in the first attempt. None where the harness has no tools."""
     interventions: int | None = Field(None, ge=0)
     """Scripted corrections that were needed, and one more if they were not enough. None where none is scripted."""
+    recorded_results: int | None = Field(None, ge=0)
+    simulated_results: int | None = Field(None, ge=0)
+    """In a replay, how many results of the first attempt came from the recording, and how many from a model."""
     lost: str = ""
     """Why it scored zero without being graded, if it did."""
     is_ungraded: bool = False

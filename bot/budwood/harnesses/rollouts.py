@@ -15,10 +15,12 @@ from budwood.harnesses.chat import Chat
 from budwood.harnesses.command import CommandAgent, Program
 from budwood.harnesses.grading import play
 from budwood.harnesses.outcome import Outcome
+from budwood.harnesses.replay import ReplayTools, most_steps
 from budwood.harnesses.rules import rules_of
 from budwood.harnesses.selection import run_selection
-from budwood.harnesses.tools import tools_for
+from budwood.harnesses.tools import Toolbox, tools_for
 from budwood.harnesses.workspace import Workspace
+from budwood.harnesses.world import Answers
 from budwood.models.calls import Ask
 from budwood.sandbox.protocol import MAX_LINE_BYTES, Job
 
@@ -42,6 +44,10 @@ _LIMITS = {
     ),
     "trigger": "The agent sees only the name and description of each skill, and chooses one or none. No skill is run.",
     "selection": "The agent sees the request and the list of tools, and only its first call counts. No tool is run.",
+    "replay": (
+        "The agent has the tools that the recorded sessions show, and a simulation of their world answers its calls. "
+        "It knows only its instructions, the request and what its calls give."
+    ),
     "test": "No agent takes part. A test program runs against the code, with no network.",
 }
 
@@ -76,7 +82,9 @@ class Harness(Value):
             calling=settings.tools.calling,
         )
 
-    def kind_for(self, case: Case) -> Literal["chat", "agent", "command", "trigger", "selection", "test"]:
+    def kind_for(self, case: Case) -> Literal["chat", "agent", "command", "trigger", "selection", "test", "replay"]:
+        if case.replay:
+            return "replay"
         if case.program:
             return "test"
         if case.expected_tool is not None:
@@ -126,8 +134,9 @@ class Harness(Value):
     def run(self, work: Sequence[tuple[Version, Case, str]], ask: Ask) -> list[Outcome]:
         """Run each (version, case, rollout name), starting them in the order given."""
         limits = [_MOST_AT_ONCE.get(self.kind_for(case), self.concurrency) for _, case, _ in work]
+        answers = Answers(ask)
         with ThreadPoolExecutor(min([self.concurrency, *limits])) as pool:
-            return list(pool.map(lambda item: self._run_one(ask, *item), work))
+            return list(pool.map(lambda item: self._run_one(ask, answers, *item), work))
 
     def _counted(self, case: Case) -> list[Assertion]:
         return [assertion for assertion in case.assertions if assertion.weight and self._measures(case, assertion)]
@@ -142,7 +151,7 @@ class Harness(Value):
             return not self.is_set_aside(case, assertion)
         return assertions.can_run(assertion)
 
-    def _run_one(self, ask: Ask, version: Version, case: Case, rollout: str) -> Outcome:
+    def _run_one(self, ask: Ask, answers: Answers, version: Version, case: Case, rollout: str) -> Outcome:
         version = rules_of(version.kind).loaded(version, case.neighbour)
         if self.kind_for(case) == "selection":
             return run_selection(version, case, self.calling, ask, rollout)
@@ -153,21 +162,24 @@ class Harness(Value):
         try:
             if not self.can_score(case):
                 raise UnscoredError("The case has no check that this harness can run.")
-            with self._start(version, case, ask, rollout) as agent:
+            with self._start(version, case, ask, answers, rollout) as agent:
                 return play(agent, case, self._counted(case), ask, rollout)
         except UnscoredError as cause:
             held = (None,) * len(case.assertions)
             return Outcome(score=None, feedback=str(cause), held=held, is_ungraded=isinstance(cause, UngradedError))
 
     @contextlib.contextmanager
-    def _start(self, version: Version, case: Case, ask: Ask, rollout: str) -> Iterator[Agent]:
-        if self.program:
+    def _start(self, version: Version, case: Case, ask: Ask, answers: Answers, rollout: str) -> Iterator[Agent]:
+        if case.replay:
+            tools = ReplayTools(version, case, case.replay, answers)
+            yield ToolAgent(version, tools, most_steps(case.replay, self.max_steps), ask, rollout)
+        elif self.program:
             files = self.program.files_for(version)
             with Workspace(version, case, self.program.skills_folder, self.tool_seconds, files) as scene:
                 yield CommandAgent(self.program, scene, self.max_steps, ask, rollout)
         elif self.kind_for(case) == "agent":
             with Workspace(version, case, SKILLS_FOLDER, self.tool_seconds, {}) as scene:
-                yield ToolAgent(version, case, scene, self.max_steps, ask, rollout)
+                yield ToolAgent(version, Toolbox(case, scene), self.max_steps, ask, rollout)
         else:
             yield Chat(version, ask, rollout)
 

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from budwood.base.secrets.scan import mask_secrets
+from budwood.cases.actions import Step
 from budwood.cases.model import Case
 from budwood.harnesses.workspace import Workspace
 from budwood.models.calls import Tool, ToolCall
@@ -27,8 +28,12 @@ _REAL = {
 
 def tools_for(case: Case) -> dict[str, Tool]:
     """A mock with the name of a real tool takes its place."""
+    return _REAL | mock_tools(case)
+
+
+def mock_tools(case: Case) -> dict[str, Tool]:
     blank = {"type": "object", "properties": {}}
-    return _REAL | {
+    return {
         mock.name: Tool(name=mock.name, description=mock.description, parameters={**blank, **mock.parameters})
         for mock in case.tools
     }
@@ -36,16 +41,22 @@ def tools_for(case: Case) -> dict[str, Tool]:
 
 class Toolbox:
     def __init__(self, case: Case, workspace: Workspace) -> None:
-        self._workspace = workspace
+        self.scene, self.offered = workspace, tools_for(case)
         self._mocks = {mock.name: mock.results or ("",) for mock in case.tools}
         self._uses: Counter[str] = Counter()
+        if case.setup:
+            _ = workspace.shell  # A setup that fails is found before the model is paid.
 
-    def use(self, call: ToolCall) -> str:
-        """Give the text that the model sees. A call that is wrong or fails is told so, and the agent goes on."""
+    def where_files_are(self, main: str) -> str:
+        return f"That skill's own files are in {self.scene.folder_of(main)}/, which its paths start from."
+
+    def use(self, call: ToolCall) -> Step:
+        """A call that is wrong or fails is told so, and the agent goes on."""
         try:
-            return mask_secrets(self._use(call))
+            result = mask_secrets(self._use(call))
         except OSError as error:
-            return f"Error: {error}."
+            result = f"Error: {error}."
+        return Step(name=call.name, args=call.args, result=result)
 
     def _use(self, call: ToolCall) -> str:
         if results := self._mocks.get(call.name):
@@ -53,21 +64,21 @@ class Toolbox:
             return results[min(self._uses[call.name], len(results)) - 1]
         match call.name, call.args:
             case "shell", {"command": str(command)}:
-                status, output = self._workspace.shell.run(command, self._workspace.seconds)
-                ending = f"stopped after {self._workspace.seconds:g} s" if status is None else f"exit status {status}"
+                status, output = self.scene.shell.run(command, self.scene.seconds)
+                ending = f"stopped after {self.scene.seconds:g} s" if status is None else f"exit status {status}"
                 return f"{output.rstrip()}\n[{ending}]".lstrip("\n")
             case "read", {"path": str(path), **rest}:
                 offset = rest.get("offset")
                 return self._read(path, max(offset, 0) if isinstance(offset, int) else 0)
             case "write", {"path": str(path), "content": str(content)}:
-                self._workspace.shell.ask("write", path, content, False)
+                self.scene.shell.ask("write", path, content, False)
                 return f"Wrote {path}."
             case name, _ if name in _REAL:
                 return f"Error: {name} needs text for each of {_REAL[name].parameters['required']}."
         return f"Error: there is no tool named {call.name}."
 
     def _read(self, path: str, offset: int) -> str:
-        text: str = self._workspace.shell.ask("read", path, offset, _READ_CHARACTERS + 1)
+        text: str = self.scene.shell.ask("read", path, offset, _READ_CHARACTERS + 1)
         if len(text) <= _READ_CHARACTERS:
             return text
         # Whole lines, so that no secret escapes masking by being cut in two.

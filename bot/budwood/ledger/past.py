@@ -30,11 +30,15 @@ class Past:
         ]
         self._address, self._family = artifact.address, artifact.family
 
+    @property
+    def seen(self) -> set[str]:
+        """The keys of all the cases and sessions that a search was given."""
+        return {key for run in self._ledger.runs if run.search for key in run.search.seen}
+
     def split(self, cases: Collection[Case], retired: Collection[str] = ()) -> list[Case]:
         """Assign splits. What a search saw, or a reverted edit broke, is never held out again."""
-        seen = {key for run in self._ledger.runs if run.search for key in run.search.seen}
         replaced = {key for run, _ in self._results for key in run.growth.retired}
-        return assign_splits(cases, seen, {*retired, *replaced, *self.broken_by_reverts().get(self._address, ())})
+        return assign_splits(cases, self.seen, {*retired, *replaced, *self.broken_by_reverts().get(self._address, ())})
 
     def measurements(self, held_out: Collection[Case]) -> int:
         """Count the searches whose edits were measured on any of these cases."""
@@ -48,7 +52,8 @@ class Past:
 
     def targets(self) -> list[tuple[Run, Goal]]:
         """Give each behaviour that was tried, with its latest run."""
-        return list({r.target.id: (run, r.target) for run, r in self._results if r.target and run.request}.values())
+        searches = [(run, result) for run, result in self._results if run.request or run.growth.sessions]
+        return list({result.target.id: (run, result.target) for run, result in searches if result.target}.values())
 
     def _tried(self) -> list[Result]:
         """A measurement that failed has shown nobody anything about the held-out cases."""

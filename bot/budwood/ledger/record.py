@@ -130,6 +130,8 @@ class Growth(Value):
     """The ids of the sessions that the run learned from."""
     withheld: int = 0
     """How many more cases it had, made from traces that may not be quoted. They are kept outside git."""
+    kept_out: int = 0
+    """How many details a fix needed, by a model's reading, that only such traces contain."""
 
 
 class EntryChange(Value):

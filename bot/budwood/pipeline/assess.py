@@ -12,6 +12,7 @@ from budwood.base.markdown import code, count
 from budwood.base.secrets.scan import mask_secrets
 from budwood.cases.assertions import is_rubric, rubric_of
 from budwood.cases.model import Case
+from budwood.gates.addresses import check_addresses
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding, Verdict
 from budwood.gates.gain import JudgeTest
@@ -134,6 +135,7 @@ def _gather(
         else:
             hood.gaps.append(f"The related skill {code(found.artifact.name)}: the two do not fit the model together.")
     on_text = rules.check(before, after, SizeLimits()) if subject.findings is None else subject.findings
+    on_text = [*on_text, *check_addresses(before, after, subject.cases)]
     findings = [*examined, *on_text, *tests] if before != after else tests
     return Evidence(
         own, neighbours, findings, subject.look, subject.reported, judge, subject.was_asked_for and before != after

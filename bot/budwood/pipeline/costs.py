@@ -9,6 +9,7 @@ from budwood.base.errors import BudgetError
 from budwood.base.markdown import code, count
 from budwood.cases.assertions import is_rubric, rubric_of
 from budwood.cases.model import Case
+from budwood.cases.replay import Replay, told
 from budwood.catalog.catalog import Catalog
 from budwood.catalog.entry import Entry
 from budwood.config.operator import Operator
@@ -25,6 +26,7 @@ _LONG_REPLY_TOKENS, _SHORT_REPLY_TOKENS = 1000, 200
 """Until there are real replies, those that a judge grades are taken to be long, and the others short."""
 _CHOICE_TOKENS = 50
 _AGENT_CALLS = 4
+_STEP_TOKENS = 150
 _LEAST_CACHED_TOKENS = 1024
 _JUDGE_TOKENS, _GRADE_TOKENS = 350, 60
 _INSTRUCTION_TOKENS = 1000
@@ -111,6 +113,8 @@ class Estimator:
         return self._call("judge", _JUDGE_TOKENS + _GRADE_TOKENS, _GRADE_TOKENS) * probes
 
     def _rollout(self, loaded: float, case: Case) -> Cost:
+        if case.replay:
+            return self._replay(loaded, case, case.replay)
         calls = _AGENT_CALLS if self.harness.runs_code([case]) else 1
         prompt, reply = _tokens(case.prompt), self._reply(case)
         cached = loaded * calls if self._is_cached(loaded) else 0
@@ -120,6 +124,16 @@ class Estimator:
             read = _JUDGE_TOKENS + prompt + reply + sum(map(_tokens, rubrics))
             cost += self._call("judge", read, _GRADE_TOKENS * len(rubrics))
         return cost
+
+    def _replay(self, loaded: float, case: Case, replay: Replay) -> Cost:
+        """Each step costs a call of the agent's and one of the simulator's. Only one version needs the corrections."""
+        steps, recording = min(replay.calls, _AGENT_CALLS), _tokens(told(replay.recording))
+        reply, history = self.reply_tokens or _SHORT_REPLY_TOKENS, steps * _STEP_TOKENS
+        cached = loaded * (steps + 1) if self._is_cached(loaded) else 0
+        cost = self._call("task", (loaded + _tokens(case.prompt) + history / 2) * (steps + 1), reply, cached)
+        cost += self._call("judge", _INSTRUCTION_TOKENS + recording + history / 2, _STEP_TOKENS) * steps
+        cost += self._call("judge", _JUDGE_TOKENS + history + reply, _GRADE_TOKENS)
+        return Cost(rollouts=1) + cost * (1.5 if case.corrections else 1)
 
     def _reply(self, case: Case) -> float:
         if self.harness.kind_for(case) in ("trigger", "selection"):

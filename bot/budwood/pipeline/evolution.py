@@ -25,7 +25,6 @@ from budwood.pipeline.preflight import (
 )
 from budwood.pipeline.request import EvolveRequest
 from budwood.pipeline.run import Attempt
-from budwood.pipeline.trace_cases import FromTraces, recall
 
 
 class Evolution(Attempt[Subject]):
@@ -36,7 +35,6 @@ class Evolution(Attempt[Subject]):
         self.request, self.start = request, _start(context, request)
         self.entry = context.catalog.find(request.name)
         self.past = Past(context.ledger, self.entry.artifact)
-        self.from_traces = FromTraces()
         self.cases: list[Case] = []
         self.question = ""
         self.target: Goal | None = None
@@ -66,7 +64,7 @@ class Evolution(Attempt[Subject]):
         has_cases = proposed or unmeasured
         in_vault = sum(map(withheld.holds, self.cases)) if has_cases else 0
         if has_cases and is_final:
-            in_vault = withheld.keep(self.context.environment.run_id, self.from_traces.cases, self.cases)
+            in_vault = withheld.keep(self.context.environment.run_id, self.cases)
         facts = {"withheld": in_vault, "notes": (*self.notes, *self.growth.notes)}
         return self.context.record(
             action="evolve",
@@ -113,7 +111,7 @@ class Resumption(Evolution):
         earlier = self.request.resumes
         assert earlier and earlier.unmeasured and earlier.search
         context, repository, found = self.context, self.context.repository, earlier.unmeasured
-        self.target, self.growth, self.from_traces = earlier.results[0].target, earlier.growth, recall(context, earlier)
+        self.target, self.growth = earlier.results[0].target, earlier.growth
         self.search = earlier.search.model_copy(update={"usage": Usage()})
         self.cases = self.past.split(context.withheld.cases_of(earlier))
         self.notes += [f"The edit is from run {code(earlier.id)}.", *context.withheld.notes]

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from budwood.analysis.lessons import Lessons
 from budwood.base.markdown import count
 from budwood.base.secrets.scan import mask_secrets
 from budwood.casegen import report as say
@@ -11,13 +12,14 @@ from budwood.catalog.catalog import Catalog
 from budwood.gates.statistics import alpha_for
 from budwood.harnesses.outcome import Outcome
 from budwood.ledger.record import Growth, Run, Search
-from budwood.pipeline import searching
+from budwood.pipeline import replays, searching
+from budwood.pipeline.aim import Aim
 from budwood.pipeline.compare_plan import fit_what_is_left
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.context_window import require_fit
 from budwood.pipeline.environment import Environment
 from budwood.pipeline.evolution import Evolution, Resumption
-from budwood.pipeline.goals import Aim, read_request, without_conflicts
+from budwood.pipeline.goals import Asked, read_request, without_conflicts
 from budwood.pipeline.judge import check_judge
 from budwood.pipeline.kind import Subject, kind_of
 from budwood.pipeline.plan import FEWEST_OWN_CASES, PROPOSALS, Fitted, Forecast, own_regression_cases
@@ -34,7 +36,7 @@ from budwood.pipeline.request import EvolveRequest
 from budwood.pipeline.rubrics import set_aside_unmeasurable
 from budwood.pipeline.run import UntestableError, preflight, run_attempt
 from budwood.pipeline.searching import Brief, Plan
-from budwood.pipeline.trace_cases import FromTraces, recall
+from budwood.pipeline.trace_cases import FromTraces, earlier_replays, recall
 from budwood.pipeline.written_cases import write_regression_cases
 from budwood.search.terms import Mandate
 
@@ -58,7 +60,7 @@ class _Search(Evolution):
 
     def __init__(self, context: RunContext, request: EvolveRequest) -> None:
         super().__init__(context, request)
-        self.kind = kind_of(self.artifact.kind)
+        self.kind, self.from_traces = kind_of(self.artifact.kind), FromTraces()
 
     @property
     def is_worth_recording(self) -> bool:
@@ -70,6 +72,8 @@ class _Search(Evolution):
 
     def propose(self) -> Subject:
         context, request, plan, reading = self.context, self.request, self.plan, Reading(sort=None)
+        if lessons := replays.lessons_to_replay(context, request):
+            return self._replay(lessons)
         if may_have_goal(context, self.entry, request):
             reading = read_request(context, self.entry, self.past, request.words, request.revised)
             if reading.sort == "vague":
@@ -78,8 +82,10 @@ class _Search(Evolution):
         if reading.target and reading.target.check:
             self.judge = check_judge(context, self.entry.cases)
         if reading.target and (self.judge is None or self.judge.trusted):
-            aim = Aim(context, self.entry, request.words, reading.target, self.past.attempts(reading.target))
-            return self._fix(aim, reading)
+            attempts = self.past.attempts(reading.target)
+            return self._fix(
+                Asked(context, self.entry, reading.target, attempts, request=request.words, reading=reading)
+            )
         if plan.forecast.has_target:
             if reading.sort not in ("text", "general"):
                 self.notes.append(say.NO_JUDGE_FOR_A_GOAL if reading.target else say.REQUEST_UNREAD)
@@ -88,35 +94,57 @@ class _Search(Evolution):
             self.notes.append(say.TURNED_OFF)
         return self._improve(plan, self._mandate(reading))
 
-    def _fix(self, aim: Aim, reading: Reading) -> Subject:
-        """Test the behaviour that was asked for. The search sees none of the artifact's own cases."""
+    def _replay(self, lessons: Lessons) -> Subject:
+        """Test a weakness on its sessions. A model that is not up to that gets the sessions as plain cases."""
+        context = self.context
+        # Sessions that lead nowhere are not tried again each night.
+        self.growth = Growth(sessions=tuple(each.session for each in lessons.evidence))
+        self.judge = check_judge(context, self.entry.cases)
+        aim = replays.aim_at(context, self.entry, self.past, self.request, lessons) if self.judge.trusted else None
+        if aim:
+            return self._fix(aim)
+        self.notes.append(say.SESSIONS_UNREAD if self.judge.trusted else say.NO_JUDGE_FOR_A_GOAL)
+        return self._improve(make_plan(context, self.entry, attempts=None), self._mandate(Reading(sort=None)))
+
+    def _fix(self, aim: Aim) -> Subject:
+        """Test the behaviour that is wanted. The search sees none of the artifact's own cases."""
         context, goal, attempts = self.context, aim.target, aim.attempts
-        self.target, self.from_traces = goal, recall(context, self.request.onto)
+        self.target = aim.recorded_goal
         try:
-            aim.write_training_cases(reading)
+            aim.write_training_cases()
         finally:
-            self.search = Search(seed=self.request.seed, seen=tuple(aim.known))
-        plan = make_plan(context, self.entry, attempts, aim.reply_tokens)
+            self.search = Search(seed=self.request.seed, seen=tuple(sorted(aim.seen)))
+        plan = make_plan(context, self.entry, attempts, aim.reply_tokens, aim.stand_in)
         aim.write_held_out_cases(plan.size.goal_cases)
-        own = without_conflicts(self.past.split([*self.entry.cases, *self.from_traces.cases.values()]), goal)
+        aimed = {case.key for case in aim.cases}
+        earlier = [*recall(context, self.request.onto).cases, *earlier_replays(context, self.past)]
+        own = self.past.split([*self.entry.cases, *(case for case in earlier if case.key not in aimed)])
+        own = without_conflicts(own, goal)
         set_aside_unmeasurable(context, own)
         own = [case for case in own if case.key != aim.reported]
-        if self.kind.has_written_cases and (missing := FEWEST_OWN_CASES - distinct(self._scorable(own))) > 0:
+        missing = FEWEST_OWN_CASES - distinct(self._scorable(own))
+        if self.kind.has_written_cases and aim.writes_regression_cases and missing > 0:
             own += write_regression_cases(context, self.entry, missing, aim.cases)
         guards = own_regression_cases(self._scorable(own))
         if left_out := distinct(self._scorable(own)) - distinct(guards):
             self.notes.append(f"{count(left_out, 'more case')} of its own did not run.")
         tested = [case for case in aim.cases if case.split == "holdout" or case.key == aim.reported]
         self.cases = [*tested, *guards, *(case for case in own if not context.harness.can_score(case))]
-        self.growth = Growth(cases=aim.for_the_repository(), reported=aim.reported)
-        cases = Plan(tuple(aim.for_search()), (), (*tested, *guards))
-        brief = Brief(self.request, "edit", self.past.banned(), self.start, "", goal, aim.known, PROPOSALS)
-        subject = Subject(self.entry, self.entry, self.cases, cases.final, attempts + 1, aim.reported, target=goal)
-        texts = self._search(plan, cases, brief, aim.unused_rollouts)
-        # The editor has read the request, so an own case that it quotes is never held out again.
-        quoted = {*aim.repeated, *quoted_in(self.request.words, self.entry.cases)}
-        self.search = self.search.model_copy(update={"seen": tuple(sorted({*self.search.seen, *quoted}))})
-        return self._committed(replace(subject, was_asked_for=True), texts)
+        self.target, self.growth = aim.recorded_goal, aim.growth()
+        cases, is_asked_for = Plan(tuple(aim.for_search()), (), (*tested, *guards)), bool(self.request.words)
+        mandate: Mandate = "edit" if is_asked_for else "none"
+        banned = self.past.banned()
+        brief = Brief(self.request, mandate, banned, self.start, aim.field_notes, goal, aim.known, PROPOSALS)
+        subject = Subject(
+            self.entry, self.entry, self.cases, cases.final, attempts + 1, aim.reported, target=self.target
+        )
+        try:
+            texts = self._search(plan, cases, brief, aim.unused_rollouts)
+        finally:
+            # The editor has read the request, so an own case that it quotes is never held out again.
+            seen = {*self.search.seen, *aim.seen, *quoted_in(self.request.words, self.entry.cases)}
+            self.search = self.search.model_copy(update={"seen": tuple(sorted(seen))})
+        return self._committed(replace(subject, was_asked_for=is_asked_for), texts)
 
     def _improve(self, plan: Fitted, mandate: Mandate) -> Subject:
         """Look for what the artifact gets wrong on its own cases, and test the edit on the held-out ones."""

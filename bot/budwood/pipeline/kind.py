@@ -89,7 +89,7 @@ class Kind(ABC):
         )
         grower = Grower(context, entry, past)
         try:
-            grower.prepare(from_traces.cases.values(), self.has_written_cases)
+            grower.prepare(from_traces.cases, self.has_written_cases)
         finally:  # What was paid for before a stop is reported, and serves the next run.
             keep(from_traces, grower.growth())
 

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Protocol
+from typing import Literal, Protocol
 
 from budwood.analysis.withheld import LEFT_OUT
 from budwood.artifacts.model import Artifact, Version
 from budwood.base.errors import BudgetError, ProviderError, SandboxError
-from budwood.base.markdown import code, tame
+from budwood.base.markdown import code, paragraphs, tame
 from budwood.base.secrets.scan import mask_secrets
 from budwood.cases.assertions import is_rubric, rubric_of
 from budwood.cases.checks import in_words
@@ -69,7 +69,7 @@ class Sides:
         return list(zip(before, after, strict=True))
 
     def _publishable(self, case: Case, outcomes: Repeats) -> Repeats:
-        if not self.context.withheld.holds(case):
+        if not (self.context.withheld.holds(case) and case.is_private):
             return outcomes
         return [outcome.model_copy(update={"reply": "", "actions": "", "feedback": LEFT_OUT}) for outcome in outcomes]
 
@@ -113,7 +113,7 @@ def measure(
     pairs = []
     for key, (before, after) in scored.items():
         case, old, new = first_of[key], _mean(before), _mean(after)
-        is_private = case.origin == "trace"
+        is_private = case.is_private
         pairs.append(
             Pair(
                 key=key,
@@ -127,11 +127,12 @@ def measure(
                 after=new,
                 broken=key in second and broke(key, second[key]),
                 feedback=_why_it_failed(case, after) if new.score < old.score else "",
-                old_fault=_why_it_failed(case, before) if case.purpose == "target" else "",
-                replies=("", "") if is_private else (_worst_reply(before), _worst_reply(after)),
+                old_fault=_why_it_failed(case, before) if case.purpose == "target" and not is_private else "",
+                replies=("", "") if is_private else (_worst_reply(case, before), _worst_reply(case, after)),
                 prompt="" if is_private else tame(case.prompt, _REPLY_CHARACTERS),
                 flips=() if is_private else _flips(case, before, after),
                 choices=_choices(case, before, after),
+                replay_of=_replay_of(case),
             )
         )
     return Comparison(
@@ -236,8 +237,17 @@ def _why_it_failed(case: Case, outcomes: Repeats) -> str:
     return mask_secrets(feedback)[:_FEEDBACK_CHARACTERS]
 
 
-def _worst_reply(outcomes: Repeats) -> str:
-    return tame(min(outcomes, key=lambda outcome: outcome.score or 0).reply.strip(), _REPLY_CHARACTERS)
+def _worst_reply(case: Case, outcomes: Repeats) -> str:
+    """A replay is graded on what the agent did, so that goes with what it said."""
+    worst = min(outcomes, key=lambda outcome: outcome.score or 0)
+    actions = worst.actions if case.replay and case.tools else ""
+    return tame(paragraphs(actions, worst.reply.strip()), _REPLY_CHARACTERS)
+
+
+def _replay_of(case: Case) -> Literal["session", "variant"] | None:
+    if case.replay is None:
+        return None
+    return "variant" if case.replay.is_variant else "session"
 
 
 def _mean(outcomes: Repeats) -> Side:

@@ -95,15 +95,22 @@ def fit_search(
     ledger: Ledger,
     attempts: int | None = None,
     reply_tokens: float | None = None,
+    replay: Case | None = None,
 ) -> Fitted:
-    """`attempts` counts the earlier attempts at the run's goal, and is None for a run with no goal."""
+    """`attempts` counts the earlier attempts at the run's goal, and is None for a run with no goal.
+
+    `replay` stands for the goal's cases, where they are replays.
+    """
     entry.require_changeable()
     estimator = Estimator.of(catalog, entry.artifact, settings, operator, ledger, reply_tokens)
     budget, past = Budget.lower_of(operator, settings.budget), Past(ledger, entry.artifact)
     carried = past.unmerged_cases() if attempts is None else ()
     cases = [case for case in past.split([*entry.cases, *carried]) if estimator.harness.can_score(case)]
     measuring = Measuring(catalog, entry, estimator)
-    work = _open_search(measuring, cases, settings, past) if attempts is None else _targeted(measuring, cases, attempts)
+    if attempts is None:
+        work = _open_search(measuring, cases, settings, past)
+    else:
+        work = _targeted(measuring, cases, attempts, replay)
 
     # The tokens may end a search sooner. That only lowers the forecast, since replies may be shorter than was thought.
     in_tokens = max(work.least, int(budget.tokens / work.rollout.counted_tokens))
@@ -215,13 +222,14 @@ class _Work:
         return max(1, min(len(self.seen), MINIBATCH_CASES + max(LEAST_VALIDATION_CASES, rollouts // 5)))
 
 
-def _targeted(measuring: Measuring, cases: Sequence[Case], attempts: int) -> _Work:
+def _targeted(measuring: Measuring, cases: Sequence[Case], attempts: int, replay: Case | None) -> _Work:
     version = measuring.entry.usable_version()
     is_choice = bool(rules_of(version.kind).choices(version))
     stand_in = Case(id="", prompt=_TO_BE_WRITTEN.prompt, expected_tool="") if is_choice else _TO_BE_WRITTEN
+    stand_in = replay or stand_in
     seen, own = [stand_in] * sum(TRAINING_CASES.values()), own_regression_cases(cases)
-    missing = max(0, FEWEST_OWN_CASES - distinct(own)) if kind_of(version.kind).has_written_cases else 0
-    counters = [stand_in.model_copy(update={"purpose": "counter"})] * COUNTER_CASES
+    missing = max(0, FEWEST_OWN_CASES - distinct(own)) if kind_of(version.kind).has_written_cases and not replay else 0
+    counters = [stand_in.model_copy(update={"purpose": "counter", "corrections": ()})] * COUNTER_CASES
     reported = stand_in.model_copy(update={"purpose": "target"})
     return _Work(
         measuring,

@@ -8,6 +8,7 @@ from budwood.catalog.entry import Entry
 from budwood.catalog.protection import require_unpinned
 from budwood.gates.statistics import cases_needed
 from budwood.ledger.past import Past
+from budwood.pipeline import replays
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.costs import spare_tokens
 from budwood.pipeline.goals import likely_attempts
@@ -25,8 +26,13 @@ def plan_search(context: RunContext, entry: Entry, request: EvolveRequest) -> Fi
     written = [Case(id="", prompt="")] if kind.has_written_cases and context.settings.min_cases else []
     if context.harness.runs_code([*filter(context.harness.can_score, entry.cases), *written]):
         context.environment.sandbox.require_code(f"Measuring {code(entry.artifact.name)}")
-    attempts = likely_attempts(Past(context.ledger, entry.artifact), request.words, request.revised)
-    plan = make_plan(context, entry, attempts if may_have_goal(context, entry, request) else None)
+    past = Past(context.ledger, entry.artifact)
+    if lessons := replays.lessons_to_replay(context, request):
+        stand_in = replays.likely_case(context, entry, lessons, past)
+        plan = make_plan(context, entry, replays.likely_attempts(past, lessons), stand_in=stand_in)
+    else:
+        attempts = likely_attempts(past, request.words, request.revised)
+        plan = make_plan(context, entry, attempts if may_have_goal(context, entry, request) else None)
     kind.require_can_start(context, entry, request)
     forecast = plan.forecast
     gets_more_cases = forecast.has_target or forecast.cases_to_write or request.lessons or request.onto
@@ -78,10 +84,18 @@ def fit_to_replies(context: RunContext, entry: Entry, reply_tokens: float | None
     return plan
 
 
-def make_plan(context: RunContext, entry: Entry, attempts: int | None, reply_tokens: float | None = None) -> Fitted:
+def make_plan(
+    context: RunContext,
+    entry: Entry,
+    attempts: int | None,
+    reply_tokens: float | None = None,
+    stand_in: Case | None = None,
+) -> Fitted:
     """Fit the run to its budget, or refuse a budget that could not try one edit and then measure it."""
     operator, budget = context.environment.operator, context.budget
-    plan = fit_search(context.catalog, entry, context.wished, operator, context.ledger, attempts, reply_tokens)
+    plan = fit_search(
+        context.catalog, entry, context.wished, operator, context.ledger, attempts, reply_tokens, stand_in
+    )
     spare_tokens(budget, entry, plan.least_rollouts)
     if plan.usd_at_worst > budget.usd:
         raise _too_expensive(entry, plan, budget.usd)

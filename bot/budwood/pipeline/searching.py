@@ -91,6 +91,7 @@ def search(
     baseline, given = entry.usable_version(), (*plan.train, *plan.val)
     public = [*baseline.files.values(), *(start or baseline).files.values(), *texts_of(entry.cases)]
     public += [*baseline.assets.values(), *baseline.shared.values()]
+    public += [text for case in given if case.replay for text in case.replay.files.values()]
     job = SearchJob(
         harness=context.harness,
         baseline=baseline,

@@ -1,7 +1,7 @@
 """Before a search: making cases and feedback of a skill's failures in the field."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from budwood.analysis.evidence import Evidence
 from budwood.analysis.lessons import Lessons, feedback, key_of, split, texts_in
@@ -10,7 +10,7 @@ from budwood.base.words import is_near_duplicate
 from budwood.casegen import report as say
 from budwood.casegen.allowance import Allowance
 from budwood.casegen.from_traces import DraftCasesJob, Drafts
-from budwood.cases.model import Case
+from budwood.cases.model import Case, Purpose
 from budwood.cases.splits import in_split
 from budwood.catalog.entry import Entry
 from budwood.harnesses.rules import rules_of
@@ -24,12 +24,14 @@ from budwood.pipeline.written_cases import left_over, perform_for_search
 _BUDGET_SHARE = 0.2
 _MOST_REPRODUCED = 4
 _MOST_CORRECTIONS = 2
+_GUARDED_FIXES = 3
+_GUARDS: dict[Purpose, int] = {"target": 3, "counter": 1}
 
 
 @dataclass(frozen=True)
 class FromTraces:
-    cases: dict[str, Case] = field(default_factory=dict)
-    """Those that the repository does not have, by their sessions."""
+    cases: tuple[Case, ...] = ()
+    """Those that the repository does not have."""
     feedback: str = ""
     """What happened in the sessions that are not held out."""
     reported: str = ""
@@ -46,21 +48,21 @@ def cases_from_traces(context: RunContext, entry: Entry, past: Past, lessons: Le
     carried, retired = left_over(entry, past)
     earlier = _of_earlier_rounds(context, past, {case.key for case in (*entry.cases, *carried)})
     if not lessons.quotable:
-        context.withheld.add(earlier.values(), [*texts_in(lessons.evidence), *texts_of(earlier.values())])
-    known = past.split([*entry.cases, *carried, *earlier.values()], retired)
+        context.withheld.add(earlier, [*texts_in(lessons.evidence), *texts_of(earlier)])
+    known = past.split([*entry.cases, *carried, *earlier], retired)
     shown, hidden = split(lessons.chosen, known)
     wanted = _worth_a_case(shown, hidden, known)
     unchecked = [each for each in wanted if not each.expected_tool]
     drafts = _draft(context, entry, unchecked) if unchecked and context.settings.min_cases else Drafts(by_session={})
-    made = {
-        each.session: _case(each, drafts, is_held_out=each in hidden)
+    made = [
+        _case(each, drafts, is_held_out=each in hidden).model_copy(update={"session": each.session})
         for each in wanted
         if each.expected_tool or each.session in drafts.by_session
-    }
+    ]
     if not lessons.quotable:
-        context.withheld.add(made.values(), ())
-    cases = past.split([*known, *made.values()], retired)
-    held_out = len(in_split(past.split(made.values()), "holdout"))
+        context.withheld.add(made, ())
+    cases = past.split([*known, *made], retired)
+    held_out = len(in_split(past.split(made), "holdout"))
     notes = [
         say.from_traces(len(shown), len(hidden), len(made), held_out, is_drafted=bool(unchecked)),
         say.TRACES_TURNED_OFF if unchecked and not context.settings.min_cases else "",
@@ -71,7 +73,7 @@ def cases_from_traces(context: RunContext, entry: Entry, past: Past, lessons: Le
     requests = {key_of(each) for each in shown}
     suspects = [case for case in in_split(cases, "train") if case.origin == "trace" and case.key in requests]
     return FromTraces(
-        cases=earlier | made,
+        cases=(*earlier, *made),
         feedback=feedback(shown),
         reported=_reproduced(context, entry, suspects[:_MOST_REPRODUCED]) if lessons.cause and suspects else "",
         sessions=tuple(each.session for each in lessons.evidence),
@@ -81,17 +83,41 @@ def cases_from_traces(context: RunContext, entry: Entry, past: Past, lessons: Le
 
 def recall(context: RunContext, proposal: Run | None) -> FromTraces:
     """Give a search that may replace a proposal the withheld cases that it was measured on."""
-    kept = context.withheld.vault.cases(proposal.id) if proposal and proposal.growth.withheld else {}
-    context.withheld.add(kept.values(), texts_of(kept.values()))
-    return FromTraces(cases=kept)
+    kept = _not_replays(context, proposal)
+    context.withheld.add(kept, texts_of(kept))
+    return FromTraces(cases=tuple(kept))
 
 
-def _of_earlier_rounds(context: RunContext, past: Past, known: set[str]) -> dict[str, Case]:
+def earlier_replays(context: RunContext, past: Past) -> list[Case]:
+    """Give a few replays of each of the last merged fixes. They cannot be committed, and so guard it from here."""
+    guards: list[Case] = []
+    standing = [run for run in _merged(context, past) if not context.ledger.event(run.id, "reverted")]
+    for run in standing[:_GUARDED_FIXES]:
+        own = run.results[0].own
+        passed = {pair.key for pair in own.pairs if pair.after.score == 1} if own else set()
+        kept = [case for case in context.withheld.vault.cases(run.id) if case.replay and case.key in passed]
+        for purpose, most in _GUARDS.items():
+            guards += [case for case in kept if case.purpose == purpose][:most]
+    context.withheld.add(guards, ())
+    context.withheld.keep_out_of_errors(texts_of(guards))
+    return [case.model_copy(update={"purpose": "own", "corrections": ()}) for case in guards]
+
+
+def _of_earlier_rounds(context: RunContext, past: Past, known: set[str]) -> list[Case]:
     """Give the withheld cases of the last merged run that had any. Committed, they would have merged with it."""
-    merged = (run for run, _ in reversed(past.proposals()) if context.ledger.event(run.id, "merged"))
-    last = next((run for run in merged if run.growth.withheld), None)
-    kept = context.withheld.vault.cases(last.id) if last else {}
-    return {session: case for session, case in kept.items() if case.key not in known}
+    last = next(iter(_merged(context, past)), None)
+    return [case for case in _not_replays(context, last) if case.key not in known]
+
+
+def _merged(context: RunContext, past: Past) -> list[Run]:
+    """Give the merged runs that had withheld cases, newest first."""
+    runs = (run for run, _ in reversed(past.proposals()) if run.growth.withheld)
+    return [run for run in runs if context.ledger.event(run.id, "merged")]
+
+
+def _not_replays(context: RunContext, proposal: Run | None) -> list[Case]:
+    kept = context.withheld.vault.cases(proposal.id) if proposal and proposal.growth.withheld else []
+    return [case for case in kept if case.replay is None]
 
 
 def _worth_a_case(shown: Sequence[Evidence], hidden: Sequence[Evidence], known: Sequence[Case]) -> list[Evidence]:

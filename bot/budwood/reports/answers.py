@@ -47,7 +47,9 @@ def _signal(run: Run, result: Result, room: Room) -> str:
     cases = count(len(pairs), "model-written case" if written == len(pairs) else "case")
     if 0 < written < len(pairs):
         cases += f" ({written} model-written)"
-    if traced:
+    if all(pair.replay_of for pair in pairs):
+        cases = count(len(pairs), "replay")
+    elif traced:
         cases += f" ({traced} from traces)"
     if any(pair.choices for pair in pairs):
         how = "scored by the tool chosen"

@@ -136,7 +136,7 @@ def _tally(pairs: Sequence[Pair], up: bool) -> list[tuple[str, int]]:
 def _request(pair: Pair, most_bytes: int) -> str:
     if not pair.prompt:
         return f"**Case** {code(pair.id, 80)}"
-    source = " (model-written)" if pair.origin == "model" else ""
+    source = " (model-written)" if pair.origin == "model" or pair.replay_of == "variant" else ""
     return paragraphs(f"**Request**{source}", quoted(pair.prompt, most_bytes // 3))
 
 

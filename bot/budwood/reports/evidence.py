@@ -8,6 +8,7 @@ from budwood.gates.regression import GATES
 from budwood.gates.statistics import points
 from budwood.harnesses.attempt import CUT_OFF
 from budwood.ledger.record import Result
+from budwood.reports.replays import real_sessions, sources_of_results
 
 _OTHER_ROWS: dict[Quantity, tuple[str, int]] = {
     "interventions": ("Interventions a case", 2),
@@ -40,7 +41,7 @@ def named_groups(result: Result) -> dict[str, list[Pair]]:
         return {}
     groups = {"Held-out cases" if own.searched and own.telling else "Its cases": shown_pairs(own)}
     if own.with_purpose("target"):
-        groups = {"The goal (held out)": own.telling}
+        groups = {"The goal (held out)": own.telling, "Of those, real sessions": real_sessions(result)}
     if reported:
         groups["The reported request"] = [reported]
     if own.with_purpose("target"):
@@ -93,7 +94,7 @@ def evidence(result: Result) -> str:
         return paragraphs(_three_numbers(result), _worse(result))
     if result.edit is None:
         return paragraphs(_standing(own), _lost(result, own), _no_tool(own), _no_skill(own))
-    moved = f"{_moved(own)} {_no_skill(own)}".strip()
+    moved = f"{_moved(own)} {_no_skill(own)} {sources_of_results(result)}".strip()
     return paragraphs(_table(own), moved, _lost(result, own), _no_tool(own), _three_numbers(result), _worse(result))
 
 
@@ -117,7 +118,8 @@ def _table(own: Comparison) -> str:
     groups = {"Task success": pairs}
     by_origin = {
         "that no model wrote": [pair for pair in pairs if pair.is_peoples],
-        "from traces": [pair for pair in pairs if pair.origin == "trace"],
+        "from traces": [pair for pair in pairs if pair.origin == "trace" and pair.replay_of != "variant"],
+        "simulated variants": [pair for pair in pairs if pair.replay_of == "variant"],
         "model-written": [pair for pair in pairs if pair.origin == "model"],
     }
     groups |= {f"On the {len(some)} {words}": some for words, some in by_origin.items() if 0 < len(some) < len(pairs)}

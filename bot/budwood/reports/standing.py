@@ -8,6 +8,7 @@ from budwood.gates.statistics import points
 from budwood.ledger.record import Result, Run
 from budwood.reports.audit import describe_finding
 from budwood.reports.evidence import reported_pair
+from budwood.reports.replays import caveats
 from budwood.reports.room import Room
 
 _FIXED_AT = 0.75
@@ -32,6 +33,7 @@ _PROBLEMS = {
     "cap": "is too long",
     "lost sections": "drops a section",
     "secrets": "contains what looks like a secret",
+    "addresses": "names an address that no session shows",
     "grounding": "says what its sources do not",
     "standards": "does not meet the writing standards",
     "triggers": "is picked for the wrong requests",
@@ -120,6 +122,7 @@ def warnings(run: Run, result: Result, room: Room) -> str:
         lines.append(_conflicts(run, result.target.conflicts, room))
     if not failures(result) and (broken := _broken(result)):
         lines.append(f"**{count(len(broken), 'case')} broke:** {room.trim(listed((p.id for p in broken), 3), 1)}")
+    lines += caveats(run, result)
     pair = reported_pair(result)
     if pair and pair.before.score == 1:
         lines.append("The old text passed the reported request.")

@@ -10,6 +10,7 @@ from budwood.artifacts.model import Version
 from budwood.base.quoting import found_in
 from budwood.base.secrets.scan import MASK
 from budwood.cases.model import Case
+from budwood.gates.addresses import check_addresses
 from budwood.harnesses.rules import rules_of
 from budwood.models.calls import Ask
 from budwood.search.hunks import Hunk
@@ -168,7 +169,8 @@ class Proposer:
             raise Dropped("did not apply", problem)
         if found_in(child.files.values(), self._job.unquotable):
             raise Dropped("quoted a trace", "Say it in words of your own.")
-        for finding in self._rules.check(baseline, child, self._job.limits):
+        findings = self._rules.check(baseline, child, self._job.limits)
+        for finding in [*findings, *check_addresses(baseline, child, self._job.train)]:
             if finding.outcome == "fail":
                 raise Dropped(f"failed the {finding.gate} gate", finding.reason, finding.gate)
         if change_id(baseline, child) in self._job.banned:

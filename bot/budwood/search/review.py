@@ -86,7 +86,7 @@ def _refuse_quotations(at: Position, child: Version) -> None:
     wanted = [at.target.behavior, at.target.check, at.target.too_far] if at.target else []
     # What a user had to tell the agent is just what the skill should have said.
     corrections = [text for case, _ in at.failures for text in case.corrections]
-    free = [*at.parent.files.values(), at.guidance, *wanted, *corrections]
+    free = [*at.parent.files.values(), at.guidance, *wanted, *corrections, *at.field]
     if quoted := (_runs(child.files.values()) & _runs(shown)) - _runs(free):
         raise Dropped("quoted a case or its feedback", f"It repeats: {' '.join(min(quoted))}")
 
