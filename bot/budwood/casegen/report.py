@@ -42,9 +42,9 @@ def from_traces(shown: int, hidden: int, made: int, held_out: int, is_drafted: b
 
 def replayed(sessions: int, shown: int, hidden: int) -> str:
     return (
-        f"Of {count(sessions, 'session')} with this fault, {shown} guided the search and {hidden} "
+        f"Of {count(sessions, 'session')} with this problem, {shown} guided the search and {hidden} "
         f"{'was' if hidden == 1 else 'were'} held out, each with its own variants. Replays hold traces, so they are "
-        "kept outside git, and guard the fix until those traces expire."
+        "kept outside git, and run as regression cases until those traces expire."
     )
 
 

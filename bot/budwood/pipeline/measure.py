@@ -130,7 +130,7 @@ def measure(
                 old_fault=_why_it_failed(case, before) if case.purpose == "target" and not is_private else "",
                 replies=("", "") if is_private else (_worst_reply(case, before), _worst_reply(case, after)),
                 prompt="" if is_private else tame(case.prompt, _REPLY_CHARACTERS),
-                flips=() if is_private else _flips(case, before, after),
+                flips=() if is_private or (case.replay and case.purpose == "target") else _flips(case, before, after),
                 choices=_choices(case, before, after),
                 replay_of=_replay_of(case),
             )

@@ -28,7 +28,7 @@ from budwood.pipeline.written_cases import perform_for_search
 
 _HELD_OUT_SHARE = 0.4
 _MOST_SESSIONS: dict[Split, int] = {"train": 3, "holdout": 6}
-_NOT_SHOWN = "Avoid the fault that the sessions show. The model's own sentence quotes a trace, so it is left out."
+_NOT_SHOWN = "Avoid the mistake that the sessions show. The model's own sentence quotes a trace, so it is left out."
 
 
 def lessons_to_replay(context: RunContext, request: EvolveRequest) -> Lessons | None:

@@ -94,7 +94,7 @@ def evidence(result: Result) -> str:
         return paragraphs(_three_numbers(result), _worse(result))
     if result.edit is None:
         return paragraphs(_standing(own), _lost(result, own), _no_tool(own), _no_skill(own))
-    moved = f"{_moved(own)} {_no_skill(own)} {sources_of_results(result)}".strip()
+    moved = " ".join(filter(None, [_moved(own), _no_skill(own), sources_of_results(result)]))
     return paragraphs(_table(own), moved, _lost(result, own), _no_tool(own), _three_numbers(result), _worse(result))
 
 

@@ -24,7 +24,7 @@ def caveats(run: Run, result: Result) -> list[str]:
     if pairs and result.verdict == "improved" and not _sessions_carry_the_test(result):
         lines.append("The gain holds for simulated variants; real sessions are too few to prove it.")
     if 0 < (passed := sum(pair.before.score == 1 for pair in pairs)) < len(pairs):
-        lines.append(f"{count(passed, 'replay')} did not reproduce the fault, and still counted.")
+        lines.append(f"{count(passed, 'replay')} did not reproduce the problem, and still counted.")
     return lines
 
 

@@ -45,7 +45,7 @@ def test_the_cure_in_the_sessions_becomes_a_proven_edit(repo, model):
         assert row in report
     assert "| Corrections a case | 19 | 2.00 | 0.00 |" in report and "Adjacent regressions:" in report
     assert "The gain holds for simulated variants" in report and "9 came from the recordings" in report
-    assert f"curl {STATUS}" in report and "Zanzibar" not in all_in_git(repo)
+    assert "-> building" in report and "Zanzibar" not in all_in_git(repo)
 
     [editing] = edits_asked(model)
     assert "until curl" in editing and "The cure, seen to work" in editing
@@ -88,7 +88,7 @@ def test_replays_that_the_old_skill_passes_still_count_and_the_report_says_so(re
     careful = replays.Use("terminal", command=f"curl {STATUS}")
 
     def agent(request):
-        is_lucky = request.said[0].startswith("Publish faq:") and request.said[0][-1] in "abc"
+        is_lucky = request.said[0].startswith("Publish faq:") and request.said[0][-1] in "abcdefgh"
         return careful if is_lucky and 1 <= len(request.results) < 3 else replays.agent(request)
 
     model.task = agent
@@ -96,7 +96,7 @@ def test_replays_that_the_old_skill_passes_still_count_and_the_report_says_so(re
 
     passed = round(run["target"]["before"] * 18)
     assert run["target"]["cases"] == 18 and passed > 1
-    assert f"{passed} replays did not reproduce the fault, and still counted." in report
+    assert f"{passed} replays did not reproduce the problem, and still counted." in report
 
 
 def test_a_public_repository_gets_no_word_of_a_trace_and_is_told_what_that_cost(repo, model):
@@ -120,7 +120,7 @@ def test_a_simulator_that_fails_is_no_score(repo, model):
 def test_sessions_that_no_edit_could_fix_start_no_search(repo, model):
     script(model, can_be_fixed="no")
 
-    run, report = improve(repo, "--private")
+    _, report = improve(repo, "--private")
 
     assert "nothing in the sessions that an edit to the skill could fix" in report and not model.asked("task")
 

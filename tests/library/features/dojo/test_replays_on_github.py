@@ -17,7 +17,7 @@ def test_upload_daily_run_pull_request_and_a_revision_on_the_same_replays(world,
         world.run_periodic(datetime.now(UTC) + timedelta(days=days))
         world.finish_jobs()
 
-    [issue] = repo.issues
+    [issue] = [issue for issue in repo.issues if "`publish`" in issue.title]
     pull = next(pull for pull in repo.pulls if FIX in repo.read(PATH, pull.head_sha))
     assert not pull.draft and f"Closes #{issue.number}" in pull.body
     assert "| Of those, real sessions | 2 | 0 | 2 |" in posted(world, repo)
