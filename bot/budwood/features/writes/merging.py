@@ -5,12 +5,15 @@ side by side make those all the time, so a write is merged by its own lines, or 
 """
 
 import difflib
+from collections.abc import Sequence
 
 from budwood.artifacts.discovery import SUPPORT_FOLDERS
 from budwood.artifacts.markdown import split_lines
 from budwood.artifacts.memory_document import Item, Memory
-from budwood.base.markdown import code
+from budwood.base.errors import InputError
+from budwood.base.markdown import code, plain
 from budwood.catalog.memory_files import target_of
+from budwood.features.writes.waiting import Write
 from budwood.repository.draft import Draft
 from budwood.repository.git import ConflictError, Repository
 
@@ -30,6 +33,22 @@ def replayed(repository: Repository, base: str, head: str, tip: str) -> Draft:
                 raise ConflictError(f"The same lines of {code(path)} have been edited since.")
             draft.put(path, merged.encode())
     return draft
+
+
+def stacked(repository: Repository, tip: str, writes: Sequence[Write]) -> tuple[str, list[Write]]:
+    """Give a commit that has the writes on top of `tip`, and those that it has. One that no longer fits is left out."""
+    taken = []
+    for write in writes:
+        head = write.head
+        if write.base != tip:
+            try:
+                head = replayed(repository, write.base, write.head, tip).commit(plain(write.summary, 100), write.time)
+            except (ConflictError, InputError):
+                continue
+        if head != tip:
+            taken.append(write)
+        tip = head
+    return tip, taken
 
 
 def _merged(path: str, old: bytes | None, new: bytes | None, now: bytes | None) -> str | None:

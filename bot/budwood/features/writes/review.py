@@ -17,8 +17,9 @@ def trials(repository: Repository, writes: Sequence[Write], tip: str) -> list[Tr
     """A write that has come about some other way, as by a merge of its branch, is no longer waiting."""
     found: list[Trial] = []
     for write in writes:
-        trial = try_on(repository, write, tip, [each.write for each in found])
-        found += [trial] if trial.obstacle or write.file or trial.run.head != tip else []
+        trial = try_on(repository, write, tip, [each.write for each in found if not each.obstacle])
+        if trial.obstacle or trial.waits_for or write.file or trial.run.head != tip:
+            found.append(trial)
     return found
 
 
@@ -43,12 +44,13 @@ def write_row(trial: Trial) -> dict[str, Any]:
     return (
         result_summary(trial.run, trial.run.results[0])
         | facts
-        | {"out_of_date": bool(trial.obstacle), "error": trial.obstacle or None}
+        | {"out_of_date": bool(trial.obstacle), "error": trial.obstacle or None, "waits_for": list(trial.waits_for)}
     )
 
 
 def write_place(trial: Trial) -> str:
-    return f"{cell(trial.write.branch or trial.write.file)}: {cell(trial.write.summary or 'unreadable')}"
+    place = f"{cell(trial.write.branch or trial.write.file)}: {cell(trial.write.summary or 'unreadable')}"
+    return f"{place}, after {listed(trial.waits_for)}" if trial.waits_for else place
 
 
 def write_diff(repository: Repository, trial: Trial) -> str:

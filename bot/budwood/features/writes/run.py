@@ -1,22 +1,17 @@
 """A write's pipeline: apply, gate, record, and then wait for a person or commit. No model is involved."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from budwood.artifacts.model import Artifact
 from budwood.base.errors import InputError
-from budwood.base.markdown import code, plain
+from budwood.base.markdown import code, listed, plain
 from budwood.base.values import new_run_id
-from budwood.catalog.catalog import Catalog
-from budwood.catalog.protection import protections
-from budwood.config.settings import Settings, read_settings
 from budwood.features.writes.applying import apply, describe
-from budwood.features.writes.merging import replayed
-from budwood.features.writes.operations import MemoryOperation, Operation, SkillOperation, subject_of
-from budwood.features.writes.skills import require_as_viewed
-from budwood.features.writes.waiting import BRANCH_PREFIX, Write, staged_writes
+from budwood.features.writes.merging import replayed, stacked
+from budwood.features.writes.operations import MemoryOperation, Operation, subject_of
+from budwood.features.writes.waiting import Write
 from budwood.ledger.record import Event, Result, Run
 from budwood.ledger.store import Ledger
 from budwood.pipeline.authored import structural_result
@@ -32,6 +27,8 @@ class Trial:
     """Its `base` is the branch's tip, and its `head` what approving would leave there."""
     obstacle: str = ""
     """Why it cannot be approved."""
+    waits_for: tuple[str, ...] = ()
+    """The ids of the writes that have to be approved before it."""
 
     def as_committed(self, commit: str) -> "Trial":
         """Name the signed copy of its head, which is the one that others will have."""
@@ -50,28 +47,6 @@ def prepare(repository: Repository, base: str, operations: Sequence[Operation], 
     return Trial(write, _record(write, base, write.head, result))
 
 
-def write_for_agent(repository: Repository, operations: Sequence[Operation], viewed: dict[str, bytes]) -> Write | None:
-    """Stage an agent's write on a branch, or commit it if approval is off. Give None if it changes nothing.
-
-    `viewed` has the files as this agent last saw them, and follows its own commits.
-    """
-    with repository.lock():
-        tip, ledger = repository.resolve("HEAD"), Ledger(repository)
-        before = repository.tree(tip)
-        require_as_viewed(before, operations, viewed.copy())
-        if not _needs_approval(repository, tip, read_settings(before), operations):
-            trial, after = commit_now(repository, operations), repository.tree("HEAD")
-            current = [
-                path for path, data in viewed.copy().items() if path in before.paths and before.read(path) == data
-            ]
-            viewed.update({path: after.read(path) for path in current if path in after.paths})
-            return trial.write if trial else None
-        trial = _prepare_on_staged(repository, ledger, tip, operations)
-        if trial.write.head == trial.write.base:
-            return None
-        return _stage(repository, ledger, trial, operations)
-
-
 def commit_now(repository: Repository, operations: Sequence[Operation]) -> Trial | None:
     """Commit to the current branch and work tree. The caller holds the repository's lock."""
     trial = prepare(repository, repository.resolve("HEAD"), operations, new_run_id(), datetime.now(UTC))
@@ -81,15 +56,40 @@ def commit_now(repository: Repository, operations: Sequence[Operation]) -> Trial
     return replace(trial.as_committed(commit), write=replace(trial.write, head=commit))
 
 
+def artifact_of(repository: Repository, write: Write) -> Artifact:
+    if record := Ledger(repository).find(write.run):
+        return record.results[0].artifact
+    return structural_result(repository, write.base, write.head, Artifact(name=write.id, path="")).artifact
+
+
 def try_on(repository: Repository, write: Write, tip: str, waiting: Sequence[Write] = ()) -> Trial:
-    """Gate a waiting write again, as it would be committed now. Its pending file goes in the same commit."""
+    """Gate a waiting write again, as it would be committed now. It may need some that are `waiting` before it."""
+    alone = _try_alone(repository, write, tip)
+    if not write.branch or not (alone.obstacle or alone.run.head == tip):
+        return alone
+    earlier, name = [each for each in waiting if each.branch], artifact_of(repository, write).name
+    changed = set(repository.changed_paths(write.base, write.head))
+    related = [
+        each
+        for each in earlier
+        if artifact_of(repository, each).name == name
+        or changed.intersection(repository.changed_paths(each.base, each.head))
+    ]
+    for candidates in (related, earlier):
+        commit, beneath = stacked(repository, tip, candidates)
+        if beneath and not (later := _try_alone(repository, write, commit)).obstacle and later.run.head != commit:
+            as_staged = _record(write, write.base, write.head, later.run.results[0])
+            return Trial(write, as_staged, waits_for=tuple(each.id for each in beneath))
+    return alone
+
+
+def _try_alone(repository: Repository, write: Write, tip: str) -> Trial:
+    """Its pending file goes in the same commit."""
     unnamed = Artifact(name=write.id, path=write.file or "")
     as_staged = structural_result(repository, write.base, write.head, unnamed)
     stuck = _record(write, write.base, write.head, as_staged)
     if write.fault:
         return Trial(write, stuck, write.fault)
-    if first := next((other for other in waiting if other.branch and other.head == write.base), None):
-        return Trial(write, stuck, f"It builds on {code(first.id)}, which has to be approved first.")
     try:
         draft = replayed(repository, write.base, write.head, tip)
         message, time = plain(write.summary, 100), max(write.time, repository.time_of(tip))
@@ -109,6 +109,11 @@ def require_current(trial: Trial) -> str:
     """Give the commit to merge."""
     if trial.obstacle:
         raise InputError(f"Write {code(trial.write.id)} is out of date. {trial.obstacle}", "Nothing was changed.")
+    if trial.waits_for:
+        raise InputError(
+            f"Write {code(trial.write.id)} has to wait. It builds on {listed(trial.waits_for)}.",
+            f"Approve {code(trial.waits_for[0])} first.",
+        )
     assert trial.run.head
     return trial.run.head
 
@@ -137,50 +142,6 @@ def without_file(repository: Repository, write: Write, tip: str) -> str | None:
     if write.file is None or write.file not in repository.tree(tip).paths:
         return None
     return repository.commit(tip, {write.file: None}, "Remove a rejected write", repository.time_of(tip))
-
-
-def _needs_approval(repository: Repository, tip: str, settings: Settings, operations: Sequence[Operation]) -> bool:
-    """A skill that is pinned, bundled or vendored changes only when a person says so."""
-    if isinstance(operations[0], MemoryOperation) and settings.memory.write_approval is not None:
-        return settings.memory.write_approval
-    if settings.skills.write_approval:
-        return True
-    catalog = Catalog(repository.tree(tip))
-    named = (entry for each in operations if isinstance(each, SkillOperation) for entry in catalog.matching(each.name))
-    return not protections(catalog, settings).keys().isdisjoint(entry.artifact.path for entry in named)
-
-
-def _prepare_on_staged(repository: Repository, ledger: Ledger, tip: str, operations: Sequence[Operation]) -> Trial:
-    """An agent that has staged a new skill goes on to write its files, so a write may build on one that waits."""
-    now = datetime.now(UTC)
-    try:
-        return prepare(repository, tip, operations, "", now)
-    except InputError:
-        name = subject_of(operations[0])
-        records = ((write, ledger.find(write.run)) for write in reversed(staged_writes(repository, ledger)))
-        earlier = next((write for write, run in records if run and run.results[0].artifact.name == name), None)
-        if earlier is None or not isinstance(operations[0], SkillOperation):
-            raise
-    return prepare(repository, earlier.head, operations, "", now)
-
-
-def _stage(repository: Repository, ledger: Ledger, trial: Trial, operations: Sequence[Operation]) -> Write:
-    """The operations name the write, so one that is sent again is staged once, and one that was rejected stays so."""
-    repository.require_room_for_branches()
-    asked = [operation.model_dump() for operation in operations]
-    for run in (new_run_id([asked, number]) for number in itertools.count()):
-        if ledger.event(run, "declined"):
-            raise InputError(f"A person has rejected this same write ({code(run)}), so it is not staged again.")
-        write, earlier = replace(trial.write, id=run, run=run, branch=BRANCH_PREFIX + run), ledger.find(run)
-        head = repository.find(f"refs/heads/{write.branch}")
-        if head and not repository.changed_paths(head, write.head):
-            return write
-        if not head and not earlier and (made := repository.move_branch(BRANCH_PREFIX + run, write.head, None)):
-            ledger.add(trial.run.model_copy(update={"id": run, "head": made}))
-            return write
-        if not head and not earlier:
-            break
-    raise InputError("The write's branch could not be made.", "Check that `.git` can be written.")
 
 
 def _record(write: Write, base: str, head: str, result: Result) -> Run:

@@ -2,15 +2,16 @@
 
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
 from budwood.artifacts.discovery import is_skill_file
 from budwood.artifacts.indents import indented_to_fit
 from budwood.artifacts.skill import parse_skill
 from budwood.base.errors import InputError
-from budwood.base.markdown import code, listed
+from budwood.base.markdown import code
 from budwood.catalog.catalog import Catalog
+from budwood.catalog.contents import MAX_FILE_BYTES
 from budwood.catalog.entry import Entry
 from budwood.catalog.places import usual_root
 from budwood.config.settings import Settings
@@ -19,6 +20,7 @@ from budwood.features.writes.operations import Operation, SkillOperation, requir
 from budwood.kinds.python_source import parse
 from budwood.repository.documents import parse_json, parse_yaml
 from budwood.repository.draft import Draft
+from budwood.repository.listing import inside
 from budwood.repository.tree import Tree, read_text
 
 MAX_CHARACTERS = 100_000
@@ -46,13 +48,22 @@ def apply_to_skill(draft: Draft, operation: SkillOperation, settings: Settings, 
     if _is_rewrite(operation):
         _put(draft, entry.artifact.path, required(operation, "content"))
         return
+    _change_file(draft, entry, operation, home)
+
+
+def _change_file(draft: Draft, entry: Entry, operation: SkillOperation, home: str) -> None:
     is_patch = operation.action == "patch"
     path = path_in(entry, (operation.file_path or "SKILL.md") if is_patch else required(operation, "file_path"))
     if path in draft.links and path not in entry.paths:
         raise InputError(f"{code(path)} is a link to a file that is not the skill's.", "Change it by hand.")
+    is_new = path not in draft.paths
+    if not is_new:
+        _require_own(entry, path)
     if operation.action == "write_file":
         _put(draft, path, required(operation, "file_content"))
-    elif path not in draft.paths:
+        if is_new:
+            _require_own(find_skill(Catalog(draft), operation.name, home), path)
+    elif is_new:
         raise InputError(f"There is no file {code(path)}.", "`skill_view` lists the skill's files.")
     elif is_patch:
         _put(draft, path, patched(path, read_text(draft, path), operation))
@@ -82,16 +93,35 @@ def _is_rewrite(operation: SkillOperation) -> bool:
 
 
 def path_in(entry: Entry, relative: str) -> str:
-    """Give the path from the root of a file that an agent may write. Its cases are not among those."""
+    """Give the path from the root of a file in the skill's folder. Its cases are not among those."""
     parts = relative.removeprefix("./").split("/")
     if len(parts) == 1 and is_skill_file(parts[0]):
         return entry.artifact.path
-    if len(parts) < 2 or parts[0] not in _FOLDERS or not all(map(_PART.fullmatch, parts)) or is_skill_file(relative):
-        raise InputError(
-            f"{code(relative)} is not a file of the skill's.",
-            f"Give `SKILL.md`, or a path inside {listed(_FOLDERS)}, with `/` between its parts and no `..`.",
-        )
-    return posixpath.join(entry.folder, *parts)
+    path = posixpath.join(entry.folder, *parts)
+    is_plain = all(map(_PART.fullmatch, parts)) and not is_skill_file(relative)
+    if not (is_plain or path in _files_of(entry)) or path in entry.case_files:
+        raise _not_its_own(relative)
+    return path
+
+
+def _files_of(entry: Entry) -> Collection[str]:
+    """The files that `skill_view` shows."""
+    return entry.version.files | entry.version.assets if entry.version else ()
+
+
+def _require_own(entry: Entry, path: str) -> None:
+    """A file may be the skill's and not be shown, as an image is, if it is in one of the usual folders."""
+    relative = inside(entry.folder, path)
+    folder, _, rest = relative.partition("/")
+    if path != entry.artifact.path and path not in _files_of(entry) and not (rest and folder in _FOLDERS):
+        raise _not_its_own(relative)
+
+
+def _not_its_own(relative: str) -> InputError:
+    return InputError(
+        f"{code(relative)} is not a file of the skill's.",
+        "Give a path in its folder, with `/` between the parts and no `..`. Cases, tests and hidden files are closed.",
+    )
 
 
 def _create(draft: Draft, catalog: Catalog, operation: SkillOperation, home: str) -> None:
@@ -119,8 +149,10 @@ def _other_skill(catalog: Catalog, entry: Entry, name: str) -> bool:
 
 
 def _put(draft: Draft, path: str, text: str) -> None:
-    if len(text) > MAX_CHARACTERS:
-        raise InputError(f"The file would have {len(text):,} characters; the limit is {MAX_CHARACTERS:,}.", "Split it.")
+    # A file that a person has made longer can still be changed, for as long as runs would load it.
+    limit = MAX_FILE_BYTES if path in draft.paths and draft.size(path) > MAX_CHARACTERS else MAX_CHARACTERS
+    if len(text) > limit:
+        raise InputError(f"The file would have {len(text):,} characters; the limit is {limit:,}.", "Split it.")
     draft.put(path, text.encode(errors="replace"))
 
 

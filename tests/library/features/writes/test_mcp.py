@@ -49,7 +49,7 @@ def test_a_create_survives_a_restart_and_is_shown_and_approved(make_repo):
     again, later, listed = asyncio.run(talk(over_stdio(repo), create, ("skill_manage", script), ("skills_list", {})))
 
     assert staged["staged"] and again["id"] == staged["id"] and repo.git("status", "--porcelain") == ""
-    assert [each["name"] for each in listed["skills"]] == ["shout"]
+    assert [each["name"] for each in listed["skills"]] == ["deploy", "shout"]
     assert [row["summary"] for row in pending(repo)] == ["Create deploy", "Write a file of deploy"]
     assert "+name: deploy" in repo.run("skills", "diff", staged["id"]).out
     assert f"It builds on `{staged['id']}`" in repo.run("skills", "approve", later["id"]).err
@@ -102,6 +102,67 @@ def test_f22_a_persons_edit_outdates_a_write_and_a_batch_shows_all_of_its_diff(m
         "has rejected this same write"
         in call(repo, name="shout", operations=[patch("Pack", "Box"), patch("Check", "Test"), notes])["error"]
     )
+
+
+def test_any_file_that_an_agent_can_view_it_can_patch(make_repo):
+    names = ["reference/evaluation.md", "FORMS.md", "lib/a&b.py", "references/long.md"]
+    files = {f"skills/shout/{name}": "# old\n" + "#\n" * (60_000 if "long" in name else 1) for name in names}
+    repo = make_repo(files | {SHOUT: STEPS, "skills/shout/tests/key.md": "old"}, NO_APPROVAL)
+    write = {"action": "write_file", "name": "shout", "file_content": "[]\n"}
+
+    assert call(repo, "skill_view", name="shout")["linked_files"] == sorted(names)
+    assert all(call(repo, **patch("old", "new"), file_path=name)["success"] for name in names)
+    assert all(repo.read(path).startswith("# new") for path in files)
+    assert call(repo, **write, file_path="reference/more.md")["success"]
+    for closed in ("tests/key.md", "evals/more.json", "eval.yaml", "inner/SKILL.md", "deploy.pem"):
+        assert "not a file of the skill's" in call(repo, **write, file_path=closed)["error"]
+
+
+def test_an_agent_sees_and_builds_on_what_it_staged_and_others_keep_the_approved_text(make_repo):
+    repo = make_repo({SHOUT: STEPS})
+    server = build_server(repo.path)
+    *writes, viewed, listed, memory = asyncio.run(
+        talk(
+            server,
+            ("skill_manage", {"action": "create", "name": "deploy", "content": skill("deploy", body="Ship.\n")}),
+            ("skill_manage", patch("Pack", "Box")),
+            ("skill_manage", patch("Ship", "Sail", "deploy")),
+            ("skill_manage", patch("Box", "Pack")),
+            ("skill_manage", patch("Pack", "Box")),
+            ("memory", {"action": "add", "content": "Use pip."}),
+            ("memory", {"action": "replace", "old_text": "pip", "content": "Use uv."}),
+            ("skill_view", {"name": "deploy"}),
+            ("skills_list", {}),
+            ("memory", {"action": "read"}),
+        )
+    )
+    ids = [write["id"] for write in writes]
+
+    assert "Sail." in viewed["content"] and viewed["awaiting_approval"] == [ids[0], ids[2]]
+    assert [row["name"] for row in listed["skills"]] == ["deploy", "shout"] and memory["current_entries"] == ["Use uv."]
+    assert call(repo, "skill_view", name="shout")["content"] == STEPS
+    assert call(repo, "memory", action="read")["current_entries"] == []
+    assert [row["id"] for row in call(repo, "skills_list")["waiting"]] == ids
+    assert "Sail." in call(repo, "skill_view", name="deploy")["content"]
+    rows = pending(repo)
+    assert not any(row["out_of_date"] for row in rows) and rows[2]["waits_for"] == [ids[0]]
+    assert "out of date" not in repo.run("skills", "approve", ids[2]).err
+    assert [repo.run("skills", "approve", each).status for each in ids] == [0] * 7
+    assert "Box it." in repo.read(SHOUT) and repo.read(MEMORY) == "Use uv."
+
+
+def test_a_staged_write_is_seen_beside_a_persons_later_edit_until_it_is_rejected(make_repo):
+    repo = make_repo({SHOUT: STEPS})
+    server, view = build_server(repo.path), ("skill_view", {"name": "shout"})
+    [first] = asyncio.run(talk(server, ("skill_manage", patch("Pack", "Box"))))
+    repo.commit({SHOUT: STEPS.replace("Check", "Test")})
+
+    seen, _ = asyncio.run(talk(server, view, ("skill_manage", patch("Box", "Bag"))))
+    repo.run("skills", "reject", first["id"])
+
+    assert "1. Box it.\n2. Run it.\n3. Test it." in seen["content"]
+    assert asyncio.run(talk(server, view))[0]["content"] == repo.read(SHOUT)
+    assert [row["out_of_date"] for row in pending(repo)] == [True]
 
 
 def test_hermes_pending_files_are_listed_approved_and_rejected(make_repo):
