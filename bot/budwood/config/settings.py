@@ -170,7 +170,7 @@ class Settings(Section):
     test_timeout_seconds: int = Field(300, ge=1, le=3600)
     benchmarks: dict[str, Annotated[str, Field(pattern=r"\S")]] = Field({}, max_length=20)
     image: str | None = None
-    harness: Literal["auto", "chat", "agent", "command"] = "auto"
+    harness: Literal["auto", "chat", "agent", "command", "claude-code", "codex", "opencode", "hermes"] = "auto"
     max_steps: int = Field(30, ge=1, le=500)
     tool_timeout_seconds: int = Field(60, ge=1, le=3600)
     agent_command: str | None = None

@@ -21,6 +21,8 @@ class Side(Value):
     interventions: float | None = None
     recorded_results: float | None = None
     simulated_results: float | None = None
+    loaded: float | None = None
+    """The share of the repeats in which a real agent loaded the skill."""
 
 
 class Choices(Value):

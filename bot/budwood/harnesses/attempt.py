@@ -37,6 +37,10 @@ class Attempt:
     """Every tool call since the case began. None where the harness has no tools."""
     lost: str = ""
     """The limit that it broke, if any. That is the artifact's doing, and scores zero."""
+    skills: tuple[str, ...] | None = None
+    """The skills that a real agent has loaded, by their folders' names. None where the harness loads them for it."""
+    is_loaded: bool | None = None
+    """Whether the skill under test is among them."""
 
     @classmethod
     def of(cls, reply: Reply) -> "Attempt":

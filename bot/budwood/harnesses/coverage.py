@@ -40,6 +40,7 @@ def find_gaps(
         gaps.append(f"Tool use{scripts}: no case ran with tools.")
     folders = [SKILLS_FOLDER] if "agent" in kinds else []
     folders += [harness.program.skills_folder] if harness.program and "command" in kinds else []
+    folders += [harness.real.cli.skills_folder] if harness.real and "command" in kinds else []
     if far := [path for path in after.shared if not all(place_of(after, path, folder) for folder in folders)]:
         gaps.append(f"Pages too far above the skill for an agent with tools to reach: {listed(far)}.")
     if ran and all(case.origin == "model" for case in ran):

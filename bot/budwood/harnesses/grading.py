@@ -72,6 +72,8 @@ def _grade(
     problems = {index: problem(check) for index, check in enumerate(case.assertions) if check in counted}
     weights = {index: case.assertions[index].weight for index in problems}
     feedback = [_line(text) for text in dict.fromkeys(problems.values()) if text]
+    if feedback and attempt.is_loaded is False:
+        feedback.append("The agent did not load the skill, so it saw no more than its name and description.")
     if feedback and case.expected_output:
         feedback.append(f"Expected: {shorten(case.expected_output, _FEEDBACK_LINE_CHARACTERS)}")
     return Outcome(
@@ -82,6 +84,7 @@ def _grade(
         held=tuple(not problems[index] if index in problems else None for index in range(len(case.assertions))),
         reply_tokens=attempt.tokens,
         steps=None if attempt.steps is None else len(steps),
+        loaded=attempt.is_loaded,
         lost=attempt.lost,
         recorded_results=sum(step.is_simulated is False for step in steps) if case.replay else None,
         simulated_results=sum(step.is_simulated is True for step in steps) if case.replay else None,

@@ -29,6 +29,8 @@ class Outcome(Value):
     recorded_results: int | None = Field(None, ge=0)
     simulated_results: int | None = Field(None, ge=0)
     """In a replay, how many results of the first attempt came from the recording, and how many from a model."""
+    loaded: bool | None = None
+    """Whether a real agent loaded the skill in the first attempt. None where the harness loads it for the agent."""
     lost: str = ""
     """Why it scored zero without being graded, if it did."""
     is_ungraded: bool = False

@@ -10,6 +10,8 @@ from budwood.base.values import Value
 from budwood.cases import actions, assertions
 from budwood.cases.model import Assertion, Case
 from budwood.harnesses.agent import SKILLS_FOLDER, ToolAgent
+from budwood.harnesses.agents.known import AGENTS
+from budwood.harnesses.agents.running import Installation, RealAgent
 from budwood.harnesses.attempt import Agent, UngradedError, UnscoredError
 from budwood.harnesses.chat import Chat
 from budwood.harnesses.command import CommandAgent, Program
@@ -58,6 +60,8 @@ class Harness(Value):
     kind: Literal["auto", "chat", "agent", "command"] = "auto"
     program: Program | None = None
     """What the `command` harness runs."""
+    real: Installation | None = None
+    """A real agent. It counts as the `command` harness, and takes the trigger cases too."""
     concurrency: int = 1
     max_steps: int = 30
     tool_seconds: float = 60
@@ -72,8 +76,10 @@ class Harness(Value):
         cls, settings: "Settings", concurrency: int, descriptions: Mapping[str, str], tree: "Tree | None" = None
     ) -> "Harness":
         """Follow a repository's settings. `agent_files` are read from `tree`."""
+        is_real = settings.harness in AGENTS
         return cls(
-            kind=settings.harness,
+            kind="command" if is_real else settings.harness,
+            real=Installation(name=settings.harness, seconds=settings.agent_timeout_seconds) if is_real else None,
             program=Program.of(settings, tree) if settings.harness == "command" else None,
             concurrency=concurrency,
             max_steps=settings.max_steps,
@@ -91,18 +97,33 @@ class Harness(Value):
             return "selection"
         if case.should_trigger is not None:
             return "trigger"
+        if self.real and case.tools:  # A real agent has only its own tools, so budwood's loop offers the mocked ones.
+            return "agent"
         if self.kind != "auto":
             return self.kind
         acts = case.files or case.setup or case.tools or any(map(actions.is_action, case.assertions))
         return "agent" if acts else "chat"
 
+    def is_real(self, case: Case) -> bool:
+        """Tell whether a real agent runs the case."""
+        return self.real is not None and self.kind_for(case) in ("command", "trigger")
+
+    def name_for(self, case: Case) -> str:
+        """Name what runs the case, for reports."""
+        return self.real.cli.label if self.real and self.is_real(case) else self.kind_for(case)
+
     def runs_code(self, cases: Iterable[Case]) -> bool:
         """Tell whether a repository's or a model's commands would run. If so, call `Sandbox.require_code` first."""
-        return any(self.kind_for(case) in ("agent", "command", "test") for case in cases)
+        return any(self.kind_for(case) in ("agent", "command", "test") or self.is_real(case) for case in cases)
 
     def limits_for(self, case: Case) -> str:
         """Tell a model that writes edits or cases what the agent can and cannot do in this case."""
         kind = self.kind_for(case)
+        if self.real and kind == "command":
+            return (
+                f"The agent is {self.real.cli.title}. It works in a directory of its own with a shell and no network, "
+                "and reads the skill only if it chooses to load it."
+            )
         if kind != "agent":
             return _LIMITS[kind]
         return (
@@ -133,10 +154,15 @@ class Harness(Value):
 
     def run(self, work: Sequence[tuple[Version, Case, str]], ask: Ask) -> list[Outcome]:
         """Run each (version, case, rollout name), starting them in the order given."""
-        limits = [_MOST_AT_ONCE.get(self.kind_for(case), self.concurrency) for _, case, _ in work]
+        limits = [self._most_at_once(case) for _, case, _ in work]
         answers = Answers(ask)
         with ThreadPoolExecutor(min([self.concurrency, *limits])) as pool:
             return list(pool.map(lambda item: self._run_one(ask, answers, *item), work))
+
+    def _most_at_once(self, case: Case) -> int:
+        if self.real and self.is_real(case):
+            return self.real.at_once
+        return _MOST_AT_ONCE.get(self.kind_for(case), self.concurrency)
 
     def _counted(self, case: Case) -> list[Assertion]:
         return [assertion for assertion in case.assertions if assertion.weight and self._measures(case, assertion)]
@@ -146,7 +172,8 @@ class Harness(Value):
         if kind == "trigger" or (kind == "command" and case.tools):  # A team's agent has only its own tools.
             return False
         if actions.is_action(assertion):
-            return kind != "chat" and actions.can_run(assertion, tools_for(case) if kind == "agent" else None)
+            tools = self.real.cli.tools if self.real and kind == "command" else None
+            return kind != "chat" and actions.can_run(assertion, tools_for(case) if kind == "agent" else tools)
         if assertions.is_rubric(assertion):
             return not self.is_set_aside(case, assertion)
         return assertions.can_run(assertion)
@@ -155,7 +182,7 @@ class Harness(Value):
         version = rules_of(version.kind).loaded(version, case.neighbour)
         if self.kind_for(case) == "selection":
             return run_selection(version, case, self.calling, ask, rollout)
-        if self.kind_for(case) == "trigger":
+        if self.kind_for(case) == "trigger" and not self.real:
             from budwood.harnesses.trigger import run_trigger  # It imports DSPy, which takes seconds.
 
             return run_trigger(version, case, self.descriptions, ask, rollout)
@@ -163,6 +190,8 @@ class Harness(Value):
             if not self.can_score(case):
                 raise UnscoredError("The case has no check that this harness can run.")
             with self._start(version, case, ask, answers, rollout) as agent:
+                if isinstance(agent, RealAgent) and self.kind_for(case) == "trigger":
+                    return agent.choose()
                 return play(agent, case, self._counted(case), ask, rollout)
         except UnscoredError as cause:
             held = (None,) * len(case.assertions)
@@ -173,6 +202,9 @@ class Harness(Value):
         if case.replay:
             tools = ReplayTools(version, case, case.replay, answers)
             yield ToolAgent(version, tools, most_steps(case.replay, self.max_steps), ask, rollout)
+        elif self.real and self.is_real(case):
+            with self.real.start(version, case, self.tool_seconds, self.max_steps, ask, rollout) as agent:
+                yield agent
         elif self.program:
             files = self.program.files_for(version)
             with Workspace(version, case, self.program.skills_folder, self.tool_seconds, files) as scene:

@@ -124,6 +124,10 @@ def _fresh_shell() -> Iterator[Shell]:
             if os.getpid() == 1:  # We are alone in a container, so whatever appears in /tmp is this case's.
                 stack.callback(_clear_tmp, set(Path("/tmp").iterdir()))
         root = stack.enter_context(tempfile.TemporaryDirectory(prefix="case-", ignore_cleanup_errors=True))
+        if not can_isolate() and os.getpid() == 1:
+            # A real agent puts its directory in its prompt, which is cached only if it is the same for every case.
+            with contextlib.suppress(OSError):
+                root = str(Path(root).rename("/tmp/case-only"))
         yield stack.enter_context(open_shell(Path(root), "work", can_isolate()))
 
 

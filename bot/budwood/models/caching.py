@@ -18,15 +18,29 @@ _HEAD_START_SECONDS = 15
 """A write can be read as soon as its reply has begun, so nobody waits for the end of a long one."""
 
 
-def cache_request(call: Call, marks_history: bool) -> dict[str, str]:
+def cache_request(call: Call, marks_history: bool) -> dict[str, str | int]:
     """Say what a provider that charges for writes should keep, as the fields of an `lm15.CacheConfig`.
 
     Only the agent's calls share a long prompt. The judge's and the reflection model's are each made once.
     """
     if call.role != "task":
         return {"mode": "off"}
+    if marks_history and (marked := _last_mark(call)) is not None:
+        return {"prefix_until_index": marked}
     is_tool_loop = bool(call.tools) and not call.choosing
     return {"prefix": "history" if is_tool_loop and marks_history else "stable"}
+
+
+def _last_mark(call: Call) -> int | None:
+    """Give the place of the last message that an agent marked. Results that follow each other are sent as one."""
+    place, marked, role = -1, None, ""
+    for message in call.messages:
+        if not role == message.role == "tool":
+            place += 1
+        role = message.role
+        if message.ends_cache:
+            marked = place
+    return marked
 
 
 def opening_of(call: Call) -> str:

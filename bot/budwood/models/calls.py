@@ -11,6 +11,7 @@ CHARACTERS_A_TOKEN = 4
 """For a guess, where no provider has counted."""
 
 Role = Literal["task", "reflection", "judge"]
+Effort = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 
 class Tool(Value):
@@ -46,6 +47,8 @@ class Message(Value):
     thoughts: tuple[Thought, ...] = ()
     call_id: str = ""
     """The call that a tool's message answers."""
+    ends_cache: bool = False
+    """An agent has asked that the conversation be cached up to here."""
 
 
 class Call(Value):
@@ -58,6 +61,8 @@ class Call(Value):
     max_tokens: PositiveInt | None = None
     json_schema: dict[str, JsonValue] | None = None
     """The form of the reply. A provider that cannot hold its model to one is asked without it."""
+    effort: Effort | None = None
+    """How hard an agent asks the model to think. The operator's setting comes first."""
     rollout: str = ""
     """Names the run of one case that this call serves. Repeats have different names, so no reply is reused."""
 

@@ -160,8 +160,8 @@ class Provider:
         wanted: dict[str, Any] = {"max_tokens": attempt.max_tokens}
         if self._temperature is not None:
             wanted["temperature"] = self._temperature
-        if self._effort:
-            wanted["reasoning"] = lm15.Reasoning(effort=self._effort)
+        if effort := self._effort or (None if self._is_local else call.effort):
+            wanted["reasoning"] = lm15.Reasoning(effort=effort)
         if schema := call.json_schema:
             if self._is_hosted or self._is_claude:
                 schema = schemas.for_reply(schema, self._is_claude)
