@@ -27,6 +27,37 @@ COPY --from=requirements /requirements.txt /opt/budwood/
 # The sandbox cannot write bytecode, so without --compile every start would compile its imports again.
 RUN pip install --no-cache-dir --compile --requirement /opt/budwood/requirements.txt
 
+# `budwood image` gives these four arguments. Each is a list of words, which the shell splits and never evaluates.
+ARG NPM_AGENTS=""
+RUN if [ -n "$NPM_AGENTS" ]; then set -f \
+    && apt-get update \
+    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends -o Dpkg::Options::=--force-unsafe-io \
+        npm ripgrep \
+    && npm install --global --prefix /opt/agents --cache /tmp/npm --no-audit --no-fund $NPM_AGENTS \
+    && find /opt/agents -depth -type d -path '*/node_modules/*' -name '*-musl' ! -path '*/vendor/*' -exec rm -r {} + \
+    && set +f && rm -rf /tmp/npm /var/lib/apt/lists/*; fi
+ARG PIP_AGENTS=""
+RUN if [ -n "$PIP_AGENTS" ]; then set -f \
+    && /usr/bin/python3 -m venv /opt/agents \
+    && /opt/agents/bin/pip install --no-cache-dir --compile $PIP_AGENTS; fi
+ARG SYSTEM_PACKAGES=""
+RUN if [ -n "$SYSTEM_PACKAGES" ]; then set -f \
+    && apt-get update \
+    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends --no-remove \
+        -o APT::Cmd::Pattern-Only=true -- $SYSTEM_PACKAGES \
+    && set +f && rm -rf /var/lib/apt/lists/*; fi
+# Only wheels, so that none of their code runs here, with a network. They go in a Python of their own, which sees
+# budwood's packages, while budwood never sees them.
+ARG PYTHON_PACKAGES=""
+RUN if [ -n "$PYTHON_PACKAGES" ]; then set -f \
+    && /usr/bin/python3 -m venv --without-pip /opt/skills \
+    && folder='import sysconfig; print(sysconfig.get_path("purelib"))' \
+    && python -c "$folder" > "$(/opt/skills/bin/python -c "$folder")/budwood.pth" \
+    && /opt/skills/bin/python -m pip install --no-cache-dir --compile --only-binary=:all: -- $PYTHON_PACKAGES; fi
+LABEL budwood.holds="$NPM_AGENTS $PIP_AGENTS $SYSTEM_PACKAGES $PYTHON_PACKAGES"
+# Agents start login shells, in which Debian sets the path anew.
+RUN echo 'PATH=/opt/skills/bin:/opt/budwood/bin:$PATH' > /etc/profile.d/budwood.sh
+
 # Mount a volume at /data. A VOLUME instruction would give every sandbox a writable disk.
 ENV BUDWOOD_HOME=/data BUDWOOD_HOST=0.0.0.0
 EXPOSE 8080

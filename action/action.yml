@@ -15,7 +15,7 @@ inputs:
     description: A file or folder of traces on the runner, such as a downloaded artifact.
     default: ""
   python:
-    description: A Python that already has this release of budwood. Without it, budwood is installed for each run.
+    description: A Python that already has this release of budwood. Without it, budwood is installed and cached.
     default: ""
 
 outputs:
@@ -32,8 +32,9 @@ outputs:
 runs:
   using: composite
   steps:
-    - name: Install budwood
-      if: inputs.python == ''
+    # Both caches are named after budwood's own files and the week, so that updates to its dependencies still arrive.
+    - name: Name the caches
+      id: names
       shell: bash
       run: |
         models="${BUDWOOD_MODEL:-} ${BUDWOOD_REFLECTION_MODEL:-} ${BUDWOOD_JUDGE_MODEL:-} ${BUDWOOD_ALLOWED_MODELS:-}"
@@ -46,9 +47,48 @@ runs:
           esac
         done
         extra="$for_local${for_local:+${for_providers:+,}}$for_providers"
-        extra="${extra:+[$extra]}"
+        cd "$GITHUB_ACTION_PATH/.."
+        files=$(find Dockerfile pyproject.toml action bot handlers -type f ! -name '*.pyc' -exec sha256sum {} + | sort)
+        source="$RUNNER_OS-$RUNNER_ARCH-$(date -u +%G-%V)-$(sha256sum <<<"$files" | cut -c 1-16)"
+        python=$(sha256sum <<<"$(python3 -VV) $(command -v python3) $RUNNER_TEMP $extra" | cut -c 1-16)
+        {
+          echo "extra=${extra:+[$extra]}"
+          echo "install=budwood-install-$source-$python"
+          echo "image=budwood-image-$source-"
+        } >>"$GITHUB_OUTPUT"
+
+    - name: Restore the install
+      id: installed
+      if: inputs.python == ''
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ runner.temp }}/budwood
+        key: ${{ steps.names.outputs.install }}
+
+    - name: Install budwood
+      if: inputs.python == '' && steps.installed.outputs.cache-hit != 'true'
+      shell: bash
+      env:
+        EXTRA: ${{ steps.names.outputs.extra }}
+      run: |
         python3 -m venv "$RUNNER_TEMP/budwood"
-        "$RUNNER_TEMP/budwood/bin/pip" install --quiet --disable-pip-version-check "$(cd "$GITHUB_ACTION_PATH/.." && pwd)$extra"
+        "$RUNNER_TEMP/budwood/bin/pip" install --quiet --disable-pip-version-check "$(cd "$GITHUB_ACTION_PATH/.." && pwd)$EXTRA"
+
+    # It is saved before any event is handled, so nothing that an event does can get into it.
+    - name: Save the install
+      if: inputs.python == '' && steps.installed.outputs.cache-hit != 'true'
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ runner.temp }}/budwood
+        key: ${{ steps.names.outputs.install }}
+
+    - name: Restore the image
+      if: env.BUDWOOD_SANDBOX_IMAGE == '' && env.BUDWOOD_SANDBOX != 'process'
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ runner.temp }}/budwood-image.tar
+        key: ${{ steps.names.outputs.image }}${{ github.run_id }}
+        restore-keys: ${{ steps.names.outputs.image }}
 
     # -I keeps a checked-out repository off Python's path, and exec lets a cancel reach budwood.
     - name: Handle the event
@@ -60,4 +100,12 @@ runs:
         INPUT_PRIVATE_KEY: ${{ inputs.private-key }}
         INPUT_TRACES: ${{ inputs.traces }}
         INPUT_PYTHON: ${{ inputs.python }}
+        IMAGE_ARCHIVE: ${{ runner.temp }}/budwood-image.tar
       run: exec "${INPUT_PYTHON:-$RUNNER_TEMP/budwood/bin/python}" -I -m budwood_action
+
+    - name: Save the image
+      if: ${{ !cancelled() && steps.handle.outputs.image-saved == 'true' }}
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      with:
+        path: ${{ runner.temp }}/budwood-image.tar
+        key: ${{ steps.names.outputs.image }}${{ github.run_id }}

@@ -65,13 +65,14 @@ class Runner(BaseSettings):
     github_repository_id: int
     github_run_id: str
     github_api_url: str
-    github_action_path: Path
     github_output: Path
     github_step_summary: Path
     input_token: SecretStr = SecretStr("")
     input_app_id: str = ""
     input_private_key: SecretStr = SecretStr("")
     input_traces: Path | None = None
+    image_archive: Path | None = None
+    """Where the workflow's cache keeps the sandbox's image."""
 
     @classmethod
     def read(cls) -> "Runner":

@@ -1,8 +1,6 @@
 """One workflow run: the event, and every job that follows from it."""
 
 import contextlib
-import shutil
-import subprocess
 import tempfile
 import threading
 from datetime import UTC, datetime
@@ -12,10 +10,10 @@ from pathlib import Path
 from budwood.config.operator import Operator, read_environment
 from budwood.ledger.store import BRANCH, Ledger
 from budwood.repository.git import Repository
-from budwood.sandbox.container import find_engine
 from budwood_action import cancels, results, spending
 from budwood_action.background import repeating
 from budwood_action.events import Echo, task_for
+from budwood_action.image import is_ours_to_build, provide_image
 from budwood_action.runner import Payload, Runner
 from budwood_action.traces import LoadTraces, RememberTraces
 from budwood_action.turn import PAID, QUICK, taking_turn
@@ -26,7 +24,6 @@ from budwood_handlers.store import jobs, repositories
 from budwood_handlers.store.database import open_database
 from budwood_handlers.store.schema import migrate
 
-_BUILD_SECONDS = 1200
 _INTERRUPT_SECONDS = 0.2
 _DAILY_EVENTS = ("schedule", "workflow_dispatch")
 
@@ -102,7 +99,8 @@ class _Session:
                 self._do_paid_jobs()
 
     def _do_paid_jobs(self) -> None:
-        _build_image_if_missing(self._runtime.operator, self._runner.github_action_path.parent)
+        if is_ours_to_build(self._runtime.operator):
+            self._provide_image()
         with taking_turn(self._github.remote, PAID, self._is_all_cancelled):
             try:
                 self._count_spending()
@@ -111,6 +109,15 @@ class _Session:
             finally:
                 # Whoever takes the lock next has to find all of this run's spending.
                 self._tally.note()
+
+    def _provide_image(self) -> None:
+        reference = self._github.details.default_ref
+        with contextlib.closing(Repository.empty(self._github.remote, self._scratch / "default")) as clone:
+            clone.fetch(f"+{reference}:{reference}")
+            image, archive = self._runtime.operator.sandbox_image, self._runner.image_archive
+            if provide_image(image, clone.tree(reference), archive):
+                with self._runner.github_output.open("a", encoding="utf-8") as outputs:
+                    print("image-saved=true", file=outputs)
 
     def _cancel_if_interrupted(self) -> None:
         if self._interrupted.is_set():
@@ -146,12 +153,3 @@ class _Session:
 
     def _standing(self, job: str) -> jobs.Standing | None:
         return jobs.find(self._database, job)
-
-
-def _build_image_if_missing(operator: Operator, source: Path) -> None:
-    """Only paid work needs the image. A failure shows in the log, and each job then says that there is none."""
-    engine = shutil.which("docker") or shutil.which("podman")
-    is_ours = "sandbox_image" not in operator.model_fields_set and operator.sandbox != "process"
-    if engine and is_ours and not find_engine(operator.sandbox_image):
-        command = [engine, "build", "--tag", operator.sandbox_image, str(source)]
-        subprocess.run(command, stdin=subprocess.DEVNULL, timeout=_BUILD_SECONDS)

@@ -59,7 +59,7 @@ def test_the_settings_file_means_the_defaults_and_each_example_in_it_is_valid():
 
 def test_the_workflow_asks_for_what_the_app_does_and_no_expression_reaches_a_shell():
     assert MANIFEST["default_permissions"] == PERMISSIONS | {"metadata": "read"}
-    assert not any("${{" in step["run"] for step in ACTION["runs"]["steps"])
+    assert not any("${{" in step.get("run", "") for step in ACTION["runs"]["steps"])
 
 
 @pytest.mark.parametrize("linter", [["actionlint"], ["zizmor", "--offline", str(ROOT / "action/action.yml")]])
@@ -80,7 +80,7 @@ def test_the_real_step_handles_a_hostile_issue_in_a_hostile_checkout(tmp_path, m
         repo.open_issue('"; touch ran; `touch ran` $(touch ran)\n::set-output name=verdict::x', "/evolve shout")
         (event,) = actions.events()
         variables = actions.variables(event.event, event.payload) | {"INPUT_PYTHON": sys.executable}
-        step = ACTION["runs"]["steps"][-1]
+        (step,) = [step for step in ACTION["runs"]["steps"] if step.get("id") == "handle"]
         environment = os.environ | dict.fromkeys(step["env"], "") | variables
         done = subprocess.run(
             ["bash", "-eo", "pipefail", "-c", step["run"]],

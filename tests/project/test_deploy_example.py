@@ -5,14 +5,9 @@ import re
 
 import pytest
 
-from budwood.config.operator import Operator
-from budwood.harnesses.rollouts import Harness, MeasureJob, Outcomes
+from budwood.harnesses.rollouts import Harness
 from budwood.sandbox import container
-from budwood.sandbox.host import Conversation
-from budwood.sandbox.launch import choose_sandbox
-from budwood.sandbox.protocol import Order
-from support.agents import SKILL, case
-from support.asking import connect
+from support.agents import case, measure_in_container
 from support.edits import add
 from support.image import ROOT, build_image
 from support.model import Use, in_turn
@@ -62,13 +57,7 @@ def test_the_patch_that_polls_passes_where_running_the_script_and_reporting_fail
 
 
 def measure(*cases):
-    job = MeasureJob(
-        harness=Harness(kind="agent", concurrency=2), sides={"only": SKILL}, cases=cases, repeats=1, attempt=""
-    )
-    order = Order.of(job)
-    with choose_sandbox(Operator(), may_fall_back=False).start("agent-test", 60) as process:
-        result = Conversation(process, connect()[1], "job").run(order, lambda: None)
-    return [repeats[0] for repeats in Outcomes.model_validate(result).by_side["only"]]
+    return measure_in_container(Harness(kind="agent", concurrency=2), cases)
 
 
 @pytest.fixture(params=["namespaces", "one at a time"])

@@ -74,7 +74,6 @@ class Actions(Stage):
             "GITHUB_REPOSITORY_ID": str(repo.id),
             "GITHUB_RUN_ID": str(number),
             "GITHUB_API_URL": self.github.url,
-            "GITHUB_ACTION_PATH": str(ROOT / "action"),
             "GITHUB_OUTPUT": str(self.folder / f"output-{number}"),
             "GITHUB_STEP_SUMMARY": str(self.folder / f"summary-{number}"),
             "INPUT_TOKEN": self.github.auth.mint(repo.installation.id, permissions).value,

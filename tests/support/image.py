@@ -1,4 +1,9 @@
-"""Build the real Dockerfile from this checkout with podman. As a script, print the image's tag."""
+"""Build the real Dockerfile from this checkout with podman. As a script, print the image's tag.
+
+    python tests/support/image.py [AGENT...]
+
+With agents named, it also builds the image that holds them, without which their tests are skipped.
+"""
 
 import ast
 import fcntl
@@ -16,16 +21,21 @@ from pathlib import Path
 
 import pytest
 
+from budwood.harnesses.agents.known import AGENTS
+from budwood.sandbox.container import holdings
+from budwood_handlers.image.building import Contents
+
 ROOT = Path(__file__).resolve().parents[2]
 SOURCES = ("Dockerfile", ".dockerignore", "LICENSE", "README.md", "pyproject.toml", "app.yml")
 SOURCES += ("action", "bot", "handlers")
 REPOSITORY = "localhost/budwood-test"
+AGENTS_REPOSITORY = "localhost/budwood-agents-test"
 BASE = "localhost/budwood-test-base:bookworm"
 STALE_SECONDS = 3600
 
 
 @functools.cache
-def build_image() -> str:
+def build_image(agents: tuple[str, ...] = ()) -> str:
     """Return the tag of an image that holds the current sources, building it only when they have changed."""
     for program in ("podman", "mmdebstrap"):
         if not shutil.which(program):
@@ -35,7 +45,8 @@ def build_image() -> str:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         # Building from a copy keeps the tag true when a file is saved during the build.
-        tag = f"{REPOSITORY}:{_copy_sources(scratch / 'context')}"
+        repository = AGENTS_REPOSITORY if agents else REPOSITORY
+        tag = f"{repository}:{'-'.join([_copy_sources(scratch / 'context'), *sorted(agents)])}"
         if _exists(tag):
             return tag
         # Not under TMPDIR, which may differ between the runs that share this user's images.
@@ -44,9 +55,20 @@ def build_image() -> str:
             if not _exists(BASE):
                 _make_base(scratch)
             if not _exists(tag):
-                _build(tag, scratch)
-                _remove_stale(keep=tag)
+                _build(tag, scratch, Contents([AGENTS[name] for name in agents]))
+                _remove_stale(repository, keep=tag)
     return tag
+
+
+def agent_image(name: str) -> str:
+    """Return an image of the current sources with this agent. It is built only if the agent's layer is already here."""
+    listed = _run("podman", "images", "--format=json", AGENTS_REPOSITORY) if shutil.which("podman") else "[]"
+    for image in sorted(json.loads(listed), key=lambda image: -image["Created"]):
+        held = holdings("podman", image["Id"])
+        if AGENTS[name].pinned in held:
+            return build_image(tuple(cli.name for cli in AGENTS.values() if cli.pinned in held))
+    stop = pytest.fail if name in os.environ.get("TEST_AGENTS", "").split() else pytest.skip
+    return stop(f"No image here holds {name}. Run: .venv/bin/python tests/support/image.py {name}")
 
 
 def _run(*command):
@@ -97,29 +119,32 @@ def _pip_settings():
     return settings
 
 
-def _build(tag, scratch):
+def build_options(scratch):
+    """Give what `podman build` needs on a machine with no image registry, and perhaps a package index of its own."""
     # Mounted for the build alone, so the image keeps neither the settings nor the certificates.
-    config = scratch / "pip.conf"
+    config, npmrc = scratch / "pip.conf", scratch / "npmrc"
     settings = _pip_settings()
-    mounts = [f"--volume={config}:/etc/pip.conf:ro"]
+    mounts = [f"--volume={config}:/etc/pip.conf:ro", f"--volume={npmrc}:/root/.npmrc:ro"]
     if certificates := os.environ.get("PIP_CERT") or ssl.get_default_verify_paths().cafile:
         settings["cert"] = "/run/build-ca.crt"
         mounts.append(f"--volume={certificates}:{settings['cert']}:ro")
     config.write_text("[global]\n" + "".join(f"{key} = {value}\n" for key, value in settings.items()))
-    _run(
-        *("podman", "build", "--layers", "--pull-never", "--network=host"),
-        "--format=docker",  # The OCI format has no HEALTHCHECK.
-        *("--ulimit=nofile=1024:1024", "--ulimit=nproc=4096:4096"),
-        *mounts,
-        *(f"--build-arg=BASE={BASE}", f"--tag={tag}", scratch / "context"),
-    )
+    npmrc.write_text(f"cafile={settings['cert']}\n" if certificates else "")
+    limits = ["--ulimit=nofile=1024:1024", "--ulimit=nproc=4096:4096"]
+    return ["--pull-never", "--network=host", *limits, *mounts, f"--build-arg=BASE={BASE}"]
 
 
-def _remove_stale(keep):
-    for image in json.loads(_run("podman", "images", "--format=json", REPOSITORY)):
+def _build(tag, scratch, contents):
+    # The OCI format has no HEALTHCHECK.
+    options = ["--layers", "--format=docker", *build_options(scratch), *contents.options]
+    _run("podman", "build", *options, f"--tag={tag}", scratch / "context")
+
+
+def _remove_stale(repository, keep):
+    for image in json.loads(_run("podman", "images", "--format=json", repository)):
         if time.time() - image["Created"] > STALE_SECONDS:
             for name in image.get("Names") or []:
-                if name.startswith(f"{REPOSITORY}:") and name != keep:
+                if name.startswith(f"{repository}:") and name != keep:
                     # podman refuses an image that a container uses, and that one should stay.
                     subprocess.run(["podman", "rmi", name], capture_output=True)
 
@@ -127,5 +152,7 @@ def _remove_stale(keep):
 if __name__ == "__main__":
     try:
         print(build_image())
+        if sys.argv[1:]:
+            print(build_image(tuple(sys.argv[1:])))
     except (pytest.skip.Exception, pytest.fail.Exception, RuntimeError) as error:
         sys.exit(str(error))

@@ -13,6 +13,7 @@ from budwood.sandbox.shell import ShellEndedError
 
 READ_CHARACTERS = 2_000_000
 _SPARE_CALLS = 10
+_KILLED = 137
 
 
 class Turn:
@@ -83,6 +84,8 @@ class ProgramAgent:
         )
         if status is None and turn.model_seconds > self._seconds / 2:
             raise UnscoredError(f"{self._label} ran out of time, mostly in waiting for the model.")
+        if status == _KILLED:
+            raise UnscoredError(f"{self._label} was killed, most likely for memory. Raise `BUDWOOD_SANDBOX_MEMORY_MB`.")
         if status == 0 and turn.replies:
             return str(shell.ask("read", output, 0, READ_CHARACTERS))
         ending = "ran out of time" if status is None else f"exited with {status}"

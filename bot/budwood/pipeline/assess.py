@@ -23,6 +23,7 @@ from budwood.harnesses.attempt import OVERFLOWED
 from budwood.harnesses.rules import rules_of
 from budwood.ledger.past import OVERUSED_AT_ATTEMPTS
 from budwood.ledger.record import CaseCount, Edit, Result
+from budwood.pipeline.agent_gaps import missing_packages, unloaded
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.context_window import overflow
 from budwood.pipeline.costs import tokens_in
@@ -159,6 +160,7 @@ def _result(
     tasks = {case.key: case for case in subject.cases if context.harness.can_score(case)}
     census = Counter((case.split or "holdout", case.origin) for case in tasks.values())
     gaps = kind_of(before.kind).gaps(context, subject)
+    in_agent = [*unloaded(context, evidence.own), *missing_packages(context, subject.entry, subject.to_run)]
     return Result(
         artifact=subject.changed.artifact,
         verdict=verdict,
@@ -170,8 +172,8 @@ def _result(
         findings=tuple(findings if edit else (finding for finding in findings if finding.gate in ("judge", "tests"))),
         look=subject.look if edit else 0,
         census=tuple(CaseCount(split=split, origin=origin, cases=n) for (split, origin), n in sorted(census.items())),
-        harnesses=tuple(sorted({context.harness.kind_for(case) for case in subject.to_run})),
-        gaps=(*_left_out(context, subject, hood), *gaps, *hood.gaps, *_gaps_of_the_run(context, subject)),
+        harnesses=tuple(sorted({context.harness.name_for(case) for case in subject.to_run})),
+        gaps=(*_left_out(context, subject, hood), *gaps, *hood.gaps, *in_agent, *_gaps_of_the_run(context, subject)),
         proposal=subject.proposal,
         target=subject.target,
         set_aside=tuple(sorted(rubric for rubric in _rubrics(subject) if context.harness.screened.get(rubric))),

@@ -17,6 +17,7 @@ from budwood.base.markdown import code
 from budwood.base.values import Value, digest
 from budwood.catalog.catalog import Catalog
 from budwood.config.settings import read_settings
+from budwood.harnesses.agents.known import AGENTS
 from budwood.harnesses.rollouts import Harness
 from budwood.ledger.record import Run, Sacrifice
 from budwood.ledger.store import Ledger
@@ -61,9 +62,10 @@ class RunContext:
         """`settings` become those of the plan, once it is fitted to the budget."""
         self.gave_up: tuple[Sacrifice, ...] = ()
         self._is_dry = is_dry
-        self.environment = replace(
-            environment, sandbox=environment.sandbox.with_image(self.settings.image, environment.operator)
-        )
+        sandbox = environment.sandbox.with_image(self.settings.image, environment.operator)
+        if agent := AGENTS.get(self.settings.harness):
+            sandbox = sandbox.for_agent(agent.name, agent.pinned, environment.operator)
+        self.environment = replace(environment, sandbox=sandbox)
         self.catalog = Catalog(tree)
         self.budget = Budget.lower_of(environment.operator, self.settings.budget)
         self.withheld = Withheld(environment.vault or FolderVault(environment.operator.home / "trace-cases"))
@@ -100,7 +102,12 @@ class RunContext:
     @functools.cached_property
     def harness(self) -> Harness:
         descriptions = {entry.artifact.name: entry.offer for entry in self.catalog.entries if entry.offer}
-        return Harness.of(self.settings, self.broker.concurrency, descriptions, self.catalog.tree)
+        harness = Harness.of(self.settings, self.broker.concurrency, descriptions, self.catalog.tree)
+        if harness.real is None:
+            return harness
+        skills = [entry.version for entry in self.catalog.of_kind("skill") if entry.version]
+        real = harness.real.for_run(self.broker.models["task"].label, self.environment.sandbox.agents_at_once, skills)
+        return harness.model_copy(update={"real": real})
 
     @property
     def usage(self) -> Usage:

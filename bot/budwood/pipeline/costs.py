@@ -27,6 +27,7 @@ _LONG_REPLY_TOKENS, _SHORT_REPLY_TOKENS = 1000, 200
 _CHOICE_TOKENS = 50
 _AGENT_CALLS = 4
 _STEP_TOKENS = 150
+_REAL_TRIGGER_CALLS = 2
 _LEAST_CACHED_TOKENS = 1024
 _JUDGE_TOKENS, _GRADE_TOKENS = 350, 60
 _INSTRUCTION_TOKENS = 1000
@@ -92,7 +93,8 @@ class Estimator:
 
     def first_use(self, version: Version) -> Cost:
         """Give what the first rollout of a version costs over a later one."""
-        price, loaded = self.prices.get("task"), tokens_in(version)
+        price = self.prices.get("task")
+        loaded = self.harness.real.cli.prompt_tokens if self.harness.real else tokens_in(version)
         if price is None or not self._is_cached(loaded):
             return Cost()
         return Cost(usd=price.of(loaded, 0, cache_write_tokens=loaded) - price.of(loaded, 0, cached_tokens=loaded))
@@ -118,7 +120,8 @@ class Estimator:
         calls = _AGENT_CALLS if self.harness.runs_code([case]) else 1
         prompt, reply = _tokens(case.prompt), self._reply(case)
         cached = loaded * calls if self._is_cached(loaded) else 0
-        cost = Cost(rollouts=1) + self._call("task", (loaded + prompt) * calls + reply * (calls - 1) / 2, reply, cached)
+        asking = self._call("task", (loaded + prompt) * calls + reply * (calls - 1) / 2, reply, cached)
+        cost = Cost(rollouts=1) + (self._in_real_agent(loaded, case) if self.harness.is_real(case) else asking)
         if self.harness.is_judged(case):
             rubrics = [rubric_of(check) for check in case.assertions if is_rubric(check)]
             read = _JUDGE_TOKENS + prompt + reply + sum(map(_tokens, rubrics))
@@ -134,6 +137,15 @@ class Estimator:
         cost += self._call("judge", _INSTRUCTION_TOKENS + recording + history / 2, _STEP_TOKENS) * steps
         cost += self._call("judge", _JUDGE_TOKENS + history + reply, _GRADE_TOKENS)
         return Cost(rollouts=1) + cost * (1.5 if case.corrections else 1)
+    def _in_real_agent(self, loaded: float, case: Case) -> Cost:
+        """Cases share the agent's own prompt. The skill comes into each conversation, after one call to load it."""
+        assert self.harness.real is not None
+        own, prompt, reply = self.harness.real.cli.prompt_tokens, _tokens(case.prompt), self._reply(case)
+        with_skill = 0 if case.should_trigger is not None else _AGENT_CALLS
+        calls = with_skill + 1 if with_skill else _REAL_TRIGGER_CALLS
+        read = (own + prompt) * calls + loaded * with_skill + reply * (calls - 1) / 2
+        cached = own * calls + loaded * max(0, with_skill - 1)
+        return self._call("task", read, reply, cached if self._is_cached(own) else 0)
 
     def _reply(self, case: Case) -> float:
         if self.harness.kind_for(case) in ("trigger", "selection"):

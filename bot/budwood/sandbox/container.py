@@ -1,6 +1,7 @@
 """Commands for a container engine: find one, run an isolated container, remove it."""
 
 import contextlib
+import json
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -22,12 +23,33 @@ def find_engine(image: str) -> str | None:
     return None
 
 
-def run_command(engine: str, image: str, name: str, argv: Sequence[str], *, seconds: int, memory_mb: int) -> list[str]:
+def any_engine(*names: str) -> str:
+    """Return the path of the first of these whose engine answers."""
+    for engine in filter(None, map(shutil.which, names)):
+        with contextlib.suppress(OSError, subprocess.SubprocessError):
+            _ask(engine, "info", seconds=30)
+            return engine
+    raise SandboxError("Neither podman nor Docker answers here.", "Install one of them, or start its engine.")
+
+
+def holdings(engine: str, image: str) -> frozenset[str]:
+    """Give the agents and packages that an image was built with, each as its installer was given it."""
+    try:
+        labels = json.loads(_ask(engine, "image", "inspect", "--format={{json .Config.Labels}}", "--", image))
+    except (OSError, subprocess.SubprocessError) as error:
+        raise SandboxError("The container engine did not answer.", "Run `budwood doctor`.") from error
+    return frozenset((labels or {}).get("budwood.holds", "").split())
+
+
+def run_command(
+    engine: str, image: str, name: str, argv: Sequence[str], *, seconds: int, memory_mb: int, is_roomy: bool = False
+) -> list[str]:
     """Return a command that runs `argv` with no network, mount, privilege or variable of the host.
 
     Killing that command leaves the container running, so call `remove` afterwards. Only podman enforces `seconds`.
     There is no init process, since any command could open its copy of our standard input and output.
     Run it from a scratch folder: podman leaves a file named `oom` there when memory runs out.
+    Real agents need one that `is_roomy`, since each has dozens of threads and unpacks files in its home.
     """
     if Path(engine).name.startswith("podman"):
         particular = [f"--timeout={seconds}", "--read-only-tmpfs=false", "--http-proxy=false"]
@@ -46,7 +68,7 @@ def run_command(engine: str, image: str, name: str, argv: Sequence[str], *, seco
         f"--label={_LABEL}",
         "--network=none",
         "--read-only",
-        "--tmpfs=/tmp:rw,exec,nosuid,nodev,size=256m,mode=1777",
+        f"--tmpfs=/tmp:rw,exec,nosuid,nodev,size={1024 if is_roomy else 256}m,mode=1777",
         "--workdir=/tmp",
         "--env=HOME=/tmp",
         "--user=65534:65534",
@@ -55,7 +77,7 @@ def run_command(engine: str, image: str, name: str, argv: Sequence[str], *, seco
         f"--memory={memory_mb}m",
         f"--memory-swap={memory_mb}m",
         "--cpus=1",
-        f"--pids-limit={MOST_PROCESSES}",
+        f"--pids-limit={1024 if is_roomy else MOST_PROCESSES}",
         # An engine's default ulimits can exceed the host's hard limits, and then nothing starts.
         "--ulimit=nofile=1024:1024",
         "--ulimit=nproc=4096:4096",

@@ -1,6 +1,7 @@
 """Choosing between a container and a child process, and starting one."""
 
 import contextlib
+import functools
 import os
 import secrets
 import signal
@@ -16,7 +17,10 @@ from budwood.base.registry import sandbox_program
 from budwood.config.operator import Operator
 from budwood.sandbox import container
 
+BUILD_HINT = "Run `budwood image`, which needs podman or Docker."
 _EXIT_SECONDS = 5
+_AGENT_MEMORY_MB = 4096
+_MEMORY_MB_AN_AGENT = 800
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,17 @@ class Sandbox:
     image: str
     memory_mb: int
     runs_untrusted_code: bool
+    agent: str = ""
+    """The real agent that cases run in, if any."""
+    agent_package: str = ""
+
+    @functools.cached_property
+    def holdings(self) -> frozenset[str]:
+        return container.holdings(self.engine, self.image) if self.engine else frozenset()
+
+    @property
+    def agents_at_once(self) -> int:
+        return max(1, min(8, self.memory_mb // _MEMORY_MB_AN_AGENT))
 
     @property
     def kind(self) -> str:
@@ -33,10 +48,19 @@ class Sandbox:
 
     def require_code(self, what: str) -> None:
         """Refuse to run a repository's or a model's code where the operator has not agreed to it."""
+        if self.agent and self.agent_package not in self.holdings:
+            lack = f"the image {code(self.image)} does not hold {code(self.agent_package)}"
+            if not self.engine:
+                lack = "that runs only in a container"
+            unset = " Unset `BUDWOOD_SANDBOX` too." if not self.engine and self.runs_untrusted_code else ""
+            raise SandboxError(
+                f"{what} needs the agent {code(self.agent)}, and {lack}.",
+                f"Run {code(f'budwood image --agent {self.agent}')}, which needs podman or Docker.{unset}",
+            )
         if not self.runs_untrusted_code:
             raise SandboxError(
                 f"{what} runs code, and there is no container to run it in.",
-                f"{_build_hint(self.image)} Or, except for a fork's, set `BUDWOOD_SANDBOX=process` to run it here.",
+                f"{BUILD_HINT} Or, except for a fork's, set `BUDWOOD_SANDBOX=process` to run it here.",
             )
 
     def with_image(self, image: str | None, operator: Operator) -> "Sandbox":
@@ -53,6 +77,11 @@ class Sandbox:
             raise SandboxError(f"The container engine does not have the image {code(image)}.", "Build or pull it.")
         return replace(self, image=image)
 
+    def for_agent(self, name: str, package: str, operator: Operator) -> "Sandbox":
+        """Make room for a real agent. A limit on memory that the operator has set still holds."""
+        memory_mb = self.memory_mb if "sandbox_memory_mb" in operator.model_fields_set else _AGENT_MEMORY_MB
+        return replace(self, agent=name, agent_package=package, memory_mb=memory_mb)
+
     def clear(self, run_id: str) -> None:
         """Remove any container of this run, such as one left by a crash."""
         if self.engine:
@@ -65,7 +94,13 @@ class Sandbox:
             name = f"budwood-{run_id}-{secrets.token_hex(3)}"
             argv = ["python", "-m", sandbox_program()]
             command = container.run_command(
-                self.engine, self.image, name, argv, seconds=seconds, memory_mb=self.memory_mb
+                self.engine,
+                self.image,
+                name,
+                argv,
+                seconds=seconds,
+                memory_mb=self.memory_mb,
+                is_roomy=bool(self.agent),
             )
         else:
             path = [os.path.abspath(entry) for entry in sys.path if entry]  # noqa: PTH100
@@ -103,8 +138,4 @@ def choose_sandbox(operator: Operator, may_fall_back: bool) -> Sandbox:
         return Sandbox(engine, image, memory_mb, runs_untrusted_code=True)
     if may_fall_back and operator.sandbox is None:
         return Sandbox(None, image, memory_mb, runs_untrusted_code=False)
-    raise SandboxError(f"No container engine here has the image {code(image)}.", _build_hint(image))
-
-
-def _build_hint(image: str) -> str:
-    return f"Install podman or Docker, and run {code(f'podman build -t {image} .')} in budwood's source folder."
+    raise SandboxError(f"No container engine here has the image {code(image)}.", BUILD_HINT)

@@ -41,5 +41,5 @@ def try_sandbox(sandbox: Sandbox) -> None:
     if problem:
         raise SandboxError(
             f"A job failed in the sandbox: {code(problem, 300)}.",
-            f"Build {code(sandbox.image)} again from this release, and check that the engine can start a container.",
+            f"Run `budwood image` to build {code(sandbox.image)} again, and check that the engine can start it.",
         )

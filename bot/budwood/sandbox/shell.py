@@ -30,6 +30,8 @@ class Shell:
         self.root: str = self.ask("enter", folder)
         """The path of the folder above the working directory, as commands see it."""
         path = f"{Path(sys.executable).parent}:{os.environ.get('PATH', '/usr/local/bin:/usr/bin:/bin')}"
+        if os.getpid() == 1:  # In the image, the Python that has the skills' packages comes first.
+            path = f"/opt/skills/bin:{path}"
         self.environment = {"PATH": path, "LANG": "C.UTF-8", "HOME": self.root, "TMPDIR": self.root}
 
     def ask(self, action: str, *arguments: object, seconds: float = 0) -> Any:

@@ -15,7 +15,7 @@ from budwood.config.settings import Settings
 from budwood.models.calls import Call, Message
 from budwood.models.choice import choose_models
 from budwood.models.model import connect
-from budwood.sandbox.launch import choose_sandbox
+from budwood.sandbox.launch import BUILD_HINT, choose_sandbox
 from budwood.sandbox.probe import try_sandbox
 from budwood_handlers.doctor.diagnosis import Diagnosis, guarded
 from budwood_handlers.service.settings import AppSettings
@@ -67,7 +67,7 @@ def examine_sandbox(operator: Operator, is_service: bool) -> Iterator[Diagnosis]
         check="sandbox",
         status="warning",
         message=f"Jobs run in a child process and not a container, so {risk}.",
-        remedy=f"Run {code(f'podman build -t {sandbox.image} .')} in budwood's source folder.{unset}",
+        remedy=f"{BUILD_HINT}{unset}",
     )
 
 

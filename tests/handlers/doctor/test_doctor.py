@@ -59,7 +59,7 @@ def test_it_finds_what_is_wrong_with_the_machine(world, doctor, tmp_path, monkey
     assert "model" not in doctor(USD_PER_MILLION_INPUT_TOKENS=1, USD_PER_MILLION_OUTPUT_TOKENS=5)
     assert "No model is set" in doctor(MODEL="")["model"]
     assert "`BUDWOOD_MAX_USD`" in doctor(MAX_USD="plenty")["settings"]
-    assert "podman build" in doctor(SANDBOX="", SANDBOX_IMAGE="localhost/never-built")["sandbox"]
+    assert "budwood image" in doctor(SANDBOX="", SANDBOX_IMAGE="localhost/never-built")["sandbox"]
 
     world.model.judge = lambda request: Refusal(401, f"Bad key {KEY}")
     assert doctor()["model"].startswith("failed")

@@ -56,6 +56,9 @@ class Cli:
         """The package at its version, as its registry's client spells it."""
         return f"{self.package}{'@' if self.registry == 'npm' else '=='}{self.version}"
 
+    def is_some_version(self, pinned: str) -> bool:
+        return pinned.startswith(self.pinned.removesuffix(self.version))
+
     @property
     def label(self) -> str:
         return f"{self.title} {self.version}"
