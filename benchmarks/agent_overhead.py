@@ -58,7 +58,12 @@ def alone(name: str, image: str, given: dict) -> float:
     command = run_command(find_engine(image), image, container, argv, seconds=3600, memory_mb=4096, is_roomy=True)
     with tempfile.TemporaryDirectory() as scratch:
         said = subprocess.run(
-            command, input=json.dumps(given | {"agent": name}), text=True, stdout=subprocess.PIPE, cwd=scratch, check=True
+            command,
+            input=json.dumps(given | {"agent": name}),
+            text=True,
+            stdout=subprocess.PIPE,
+            cwd=scratch,
+            check=True,
         )
     return float(said.stdout)
 

@@ -3,7 +3,7 @@
     python benchmarks/end_to_end.py FOLDER SKILL [SETTINGS [GUIDANCE]]
 
 FOLDER holds a repository's files, and SETTINGS is the YAML of its `.github/budwood.yml`. The `BUDWOOD_*` variables
-choose the model, which is otherwise the local one.
+choose the model, which is otherwise the local one. For a real agent, first run `tests/support/image.py AGENT`.
 """
 
 import os
@@ -12,10 +12,13 @@ import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
+import yaml
+
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from budwood.config.operator import Operator
-from support.image import build_image
+from budwood.harnesses.agents.known import AGENTS
+from support.image import agent_image, build_image
 from support.service import open_service
 
 
@@ -26,11 +29,12 @@ def main(folder: str, skill: str, settings: str = "", guidance: str = "") -> Non
     given = {
         name: value for name, value in os.environ.items() if name.startswith("BUDWOOD_") and name != "BUDWOOD_HOME"
     }
+    harness = (yaml.safe_load(settings) or {}).get("harness")
     variables = {
         "BUDWOOD_MODEL": "local",
         **given,
         "BUDWOOD_SANDBOX": "container",
-        "BUDWOOD_SANDBOX_IMAGE": build_image(),
+        "BUDWOOD_SANDBOX_IMAGE": agent_image(harness) if harness in AGENTS else build_image(),
     }
     with (
         tempfile.TemporaryDirectory() as scratch,

@@ -25,4 +25,4 @@ def shell(request, command):
 
 
 def calls_made(request):
-    return sum(len(message.get("tool_calls") or ()) for message in request.body["messages"])
+    return sum(message["role"] == "tool" for message in request.body["messages"])

@@ -9,6 +9,9 @@ SETTINGS_FILE = """\
 #   usd: 2
 #   monthly_usd: 20
 
+## The agent that cases run in: claude-code, codex, opencode or hermes. Without this, budwood uses a loop of its own.
+# harness: claude-code
+
 ## A command that must pass with each change. It runs in a container with no network.
 # test_command: python -m unittest
 

@@ -1,6 +1,6 @@
 """The text of the onboarding pull request: what is here, what a run would cost, and what the reader can do."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from budwood.base.markdown import cell, code, count, paragraphs
 from budwood.base.numbers import dollars, roughly
@@ -8,6 +8,7 @@ from budwood.base.tables import table
 from budwood.catalog.catalog import Catalog
 from budwood.config.operator import Operator
 from budwood.config.settings import PATHS, Settings
+from budwood.harnesses.agents.known import laid_out_for
 from budwood.ledger.store import Ledger
 from budwood.pipeline.plan import Forecast, fit_search
 from budwood.reports.dashboard import MOST_ARTIFACTS, bullets, problems_section, section
@@ -24,9 +25,22 @@ def onboarding_body(catalog: Catalog, ledger: Ledger, operator: Operator) -> str
         "saw, and opens a pull request with the scores.",
         _choices(operator),
         _found(plans, len(usable) - len(plans), operator),
+        agent_advice(catalog.tree.paths),
         _thin(plans),
         problems_section(catalog.problems),
         _first_step(plans),
+    )
+
+
+def agent_advice(paths: Iterable[str]) -> str:
+    """Suggest the agent that a repository is laid out for. It costs more, so a person has to choose it."""
+    agent = laid_out_for(paths)
+    if agent is None:
+        return ""
+    return (
+        f"This repository is laid out for {agent.title}. To measure skills in {agent.label} itself, set "
+        f"`harness: {agent.name}` in the settings. Its own prompt adds about {agent.prompt_tokens:,} tokens to each "
+        f"call, and the sandbox needs it: `budwood image --agent {agent.name}`. The Action does that by itself."
     )
 
 

@@ -14,6 +14,7 @@ from budwood.base.errors import InputError
 from budwood.base.markdown import code, paragraphs
 from budwood.config.settings import PATHS
 from budwood.config.template import SETTINGS_FILE
+from budwood.reports.onboarding import agent_advice
 from budwood.repository.git import Repository
 from budwood_handlers.cli.registry import command
 from budwood_handlers.cli.terminal import Repo, show
@@ -37,6 +38,7 @@ def init_command(
         raise InputError(f"{code(model)} is not a model's name.", "Give one such as `anthropic/claude-haiku-4-5`.")
     with contextlib.closing(Repository(repo)) as repository:
         root, branch = repository.work_tree, repository.default_branch
+        advice = agent_advice(repository.tree_on_disk().paths)
     action = uses or _installed_from() or _UNKNOWN_ACTION
     blanks = {
         "BRANCH": json.dumps(branch),
@@ -73,6 +75,7 @@ def init_command(
             "\n".join(f"{number}. {step}" for number, step in enumerate(filter(None, steps), 1)),
             "With `GITHUB_TOKEN`, budwood's pull requests start no CI by themselves. "
             "docs/guides/install-the-action.md says how to change that.",
+            advice,
         )
     )
 

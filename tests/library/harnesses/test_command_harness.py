@@ -153,12 +153,12 @@ def test_a_spent_budget_ends_the_job_however_the_program_retries(harness):
         harness(f"until {OURS}; do :; done").run([(SKILL, case(SAYS_OK), "only")], ask)
 
 
-def test_a_request_that_is_not_chat_completions_is_refused_with_the_reason(model, harness):
-    probes = "curl -s $OPENAI_BASE_URL/responses -d '{}'; curl -s $OPENAI_BASE_URL/chat/completions -d '{}'"
+def test_a_request_that_the_endpoint_cannot_answer_is_refused_with_the_reason(model, harness):
+    probes = "for to in files chat/completions; do curl -s $OPENAI_BASE_URL/$to -d '{}'; echo; done | cut -d '\"' -f 10"
 
     outcome = run(harness(f"({probes}) >&2"), case(SAYS_OK))
 
-    assert "only /v1/models and /v1/chat/completions" in outcome.feedback
+    assert "only /v1/models, /v1/chat/completions, /v1/messages and /v1/responses" in outcome.feedback
     assert "KeyError('messages')" in outcome.feedback
 
 

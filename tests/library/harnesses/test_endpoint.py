@@ -12,7 +12,7 @@ from budwood.harnesses.endpoint.server import serve
 from budwood.harnesses.endpoint.thoughts import with_state
 from budwood.models.calls import Call, Message, ToolCall
 from support.asking import connect
-from support.model import CutOff, Refusal, Use
+from support.model import AfterThinking, CutOff, Refusal, Use
 
 SHELL = {"name": "shell", "description": "Runs it."}
 SCHEMA = {"type": "object", "properties": {"command": {"type": "string"}}}
@@ -40,7 +40,7 @@ def post():
 
 
 def test_messages_keep_thinking_and_cache_marks_on_their_way_to_anthropic(anthropic, post):
-    anthropic.task = lambda request: "Done." if request.results else Use("shell", command="ls")
+    anthropic.task = lambda request: "Done." if request.results else AfterThinking(50, Use("shell", command="ls"))
     asked = {"tools": [SHELL | {"input_schema": SCHEMA}, {"type": "web_search_20250305", "name": "web_search"}]}
     asked |= {"system": [{"type": "text", "text": "Be brief.", **MARK}], "max_tokens": 8000}
     asked |= {"thinking": {"type": "enabled", "budget_tokens": 4000}}
@@ -56,7 +56,7 @@ def test_messages_keep_thinking_and_cache_marks_on_their_way_to_anthropic(anthro
         *("message_delta", "message_stop"),
     ]
     assert (events[2]["delta"]["text"], events[4]["delta"]["stop_reason"]) == ("Done.", "end_turn")
-    sent = anthropic.requests[-1].SENT
+    sent = anthropic.requests[-1].sent
     assert [tool["name"] for tool in sent["tools"]] == ["shell"] and "thinking" in sent
     assert [block["type"] for block in sent["messages"][1]["content"]] == ["thinking", "tool_use"]
     assert "cache_control" in sent["system"][-1] and "cache_control" in sent["messages"][2]["content"][-1]
@@ -74,7 +74,9 @@ def test_a_late_system_message_stays_out_of_the_system_prompt_and_an_image_is_na
 
 
 def test_responses_offer_namespaced_and_free_text_tools_to_a_model_that_knows_only_functions(model, post):
-    model.task = lambda request: request.results[-1] if request.results else [Use("clock__sleep"), Use("run", input="1")]
+    model.task = lambda request: (
+        request.results[-1] if request.results else [Use("clock__sleep"), Use("run", input="1")]
+    )
     tools = [
         {"type": "namespace", "name": "clock", "tools": [{"type": "function", "name": "sleep"}]},
         {"type": "custom", "name": "run"},
@@ -86,7 +88,11 @@ def test_responses_offer_namespaced_and_free_text_tools_to_a_model_that_knows_on
     ]
 
     sleep, run = post("responses", input=items, stream=True)[-1]["response"]["output"]
-    items += [sleep, run, *({"type": f"{c['type']}_output", "call_id": c["call_id"], "output": "2"} for c in (sleep, run))]
+    items += [
+        sleep,
+        run,
+        *({"type": f"{c['type']}_output", "call_id": c["call_id"], "output": "2"} for c in (sleep, run)),
+    ]
     (said,) = post("responses", input=items)["output"]
 
     assert (sleep["type"], sleep["namespace"], sleep["name"]) == ("function_call", "clock", "sleep")
@@ -109,7 +115,9 @@ def test_each_format_tells_of_a_cut_off_reply_and_an_overflow_in_its_own_words(m
 
 
 def test_a_model_that_cannot_think_is_asked_again_without_the_agents_effort(model, post):
-    model.task = lambda request: Refusal(400, "Unknown: reasoning_effort") if "reasoning_effort" in request.body else "ok"
+    model.task = lambda request: (
+        Refusal(400, "Unknown: reasoning_effort") if "reasoning_effort" in request.body else "ok"
+    )
 
     answer = post("responses", input="Go.", reasoning={"effort": "low"})
 

@@ -10,7 +10,7 @@ from budwood.harnesses.rollouts import Harness
 from support.agents import SKILL, case, measure_in_container
 from support.edits import add
 from support.image import agent_image
-from support.model import KEY, Use
+from support.model import KEY, AfterThinking, Use
 from support.real_agents import calls_made, load, shell
 from support.repos import RULE, skill_files
 
@@ -23,7 +23,7 @@ OTHER = SKILL.model_copy(
 
 
 @pytest.fixture
-def use_image(model, monkeypatch):
+def use_image(monkeypatch):
     def use_image(name):
         monkeypatch.setenv("BUDWOOD_SANDBOX", "container")
         monkeypatch.setenv("BUDWOOD_SANDBOX_IMAGE", agent_image(name))
@@ -83,15 +83,15 @@ def test_codex_runs_the_free_text_tool_that_it_gives_its_own_models(model, use_i
     assert outcome.score == 1, outcome
 
 
-def test_a_search_and_its_measurement_run_in_the_agent_and_the_report_names_it(model, make_repo, use_image):
+def test_a_search_and_its_measurement_run_in_the_agent_and_the_report_names_it(anthropic, make_repo, use_image):
     use_image("claude-code")
 
     def obedient(request):
         if not calls_made(request):
-            return load(request, "shout")
+            return AfterThinking(20, load(request, "shout"))
         return "YES" if RULE in request.text else "no"
 
-    model.task, model.reflection = obedient, lambda request: add(RULE)
+    anthropic.task, anthropic.reflection = obedient, lambda request: add(RULE)
     splits = ["train", "train", "val", *["holdout"] * 6]
     checks = [{"type": "equals", "value": "YES"}]
     evals = [{"prompt": f"Task {number}", "split": split, "assertions": checks} for number, split in enumerate(splits)]
@@ -101,3 +101,7 @@ def test_a_search_and_its_measurement_run_in_the_agent_and_the_report_names_it(m
 
     assert (result["verdict"], result["before"], result["after"]) == ("improved", 0, 1), result
     assert f"in the Claude Code {AGENTS['claude-code'].version} harness" in result["audit"]["signal"]
+    # The stand-in objects to a tool call that comes back without its signed thoughts.
+    assert anthropic.objected == []
+    _, *later = [usage for request, usage in anthropic.usages if request.role == "task"]
+    assert all(usage["cache_read_input_tokens"] > 20_000 for usage in later)

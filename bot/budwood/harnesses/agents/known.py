@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from budwood.harnesses.agents import claude_code, codex, hermes, opencode
 from budwood.harnesses.agents.cli import Cli
 
-AGENTS = {module.CLI.name: module.CLI for module in (claude_code, codex, opencode, hermes)}
+AGENTS = {cli.name: cli for cli in (claude_code.CLI, codex.CLI, opencode.CLI, hermes.CLI)}
 
 
 def laid_out_for(paths: Iterable[str]) -> Cli | None:

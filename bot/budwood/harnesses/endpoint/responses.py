@@ -28,7 +28,8 @@ class Responses:
         if body.get("previous_response_id"):
             raise ValueError("no response is stored, so send the whole conversation in `input`")
         self._model = body.get("model") or MODEL
-        items = [{"role": "user", "content": body["input"]}] if isinstance(body["input"], str) else body["input"]
+        given = body["input"]
+        items: list[Json] = [{"role": "user", "content": given}] if isinstance(given, str) else given
         added = [tool for item in items if item.get("type") == "additional_tools" for tool in item["tools"]]
         self._offered = {each.tool.name: each for each in _offered([*(body.get("tools") or ()), *added], "")}
         system, messages = _conversation(items)
