@@ -64,7 +64,7 @@ def _read_program(wanted: tuple[str, ...], tree: "Tree") -> dict[str, str]:
         paths |= found
     if sum(map(tree.size, paths)) > _MAX_PROGRAM_BYTES:
         raise InputError(
-            f"`agent_files` hold over {_MAX_PROGRAM_BYTES:,} bytes.", "Put the agent in the image instead."
+            f"`agent_files` contain over {_MAX_PROGRAM_BYTES:,} bytes.", "Put the agent in the image instead."
         )
     files = {}
     for path in sorted(paths):

@@ -111,8 +111,8 @@ class ProgramAgent:
         try:
             reply = self._ask(call.model_copy(update={"messages": messages, "rollout": self._rollout}))
             require_answer(reply)
-        except (UnscoredError, Halt) as fault:
-            turn.fault = fault
+        except (UnscoredError, Halt) as problem:
+            turn.fault = problem
             return None
         turn.model_seconds += time.monotonic() - started
         turn.replies.append(reply)

@@ -49,7 +49,7 @@ class Sandbox:
     def require_code(self, what: str) -> None:
         """Refuse to run a repository's or a model's code where the operator has not agreed to it."""
         if self.agent and self.agent_package not in self.holdings:
-            lack = f"the image {code(self.image)} does not hold {code(self.agent_package)}"
+            lack = f"the image {code(self.image)} does not contain {code(self.agent_package)}"
             if not self.engine:
                 lack = "that runs only in a container"
             unset = " Unset `BUDWOOD_SANDBOX` too." if not self.engine and self.runs_untrusted_code else ""

@@ -54,4 +54,4 @@ def image_command(
     build(engine or any_engine("podman", "docker"), tag, Contents(agents, contents.packages), options or ())
     try_sandbox(choose_sandbox(operator.model_copy(update={"sandbox": "container"}), may_fall_back=False))
     held = [*(cli.label for cli in agents), *map(code, sorted(contents.words))]
-    show(f"Built {code(tag)}, and ran a job in it. It holds {', '.join(['budwood', *held])}.")
+    show(f"Built {code(tag)}, and ran a job in it. It contains {', '.join(['budwood', *held])}.")

@@ -85,7 +85,7 @@ def test_one_command_gives_a_skills_script_its_package(model, make_repo, monkeyp
     finally:
         subprocess.run(["podman", "rmi", tag], capture_output=True)
 
-    assert built.status == 0 and "It holds budwood, `tomli-w>=1`" in built.out
+    assert built.status == 0 and "It contains budwood, `tomli-w>=1`" in built.out
     assert "scored 100%" in measured and "Scripts that need" not in measured
 
 
