@@ -38,6 +38,8 @@ def test_an_install_outside_the_checkout_evolves_a_skill(model, make_repo, tmp_p
     assert json.loads(result)["verdict"] == "improved"
     assert "<h2>Audit" in run(home / "bin/budwood", "show", json.loads(result)["run"], "--html", cwd=tmp_path / "repo")
     assert next(home.glob("lib/*/*/budwood_handlers/github/app.yml")).read_text() == (ROOT / "app.yml").read_text()
+    for name, source_name in (("Dockerfile", "Dockerfile"), ("project.toml", "pyproject.toml")):
+        assert next(home.glob(f"lib/*/*/budwood_handlers/image/{name}")).read_text() == (ROOT / source_name).read_text()
     assert Path(run(home / "bin/python", "-c", "import budwood; print(budwood.__file__)", cwd="/")).is_relative_to(home)
 
 

@@ -20,7 +20,7 @@ from budwood_action.image import provide_image
 from support.agents import SKILL, case, run
 from support.image import build_image, build_options
 from support.model import Use, in_turn
-from support.repos import RULE, Repo, skill, skill_files
+from support.repos import RULE, Repo, budwood, skill, skill_files
 
 SCRIPT = '# /// script\n# dependencies = [\n#   "Tomli_W>=1",\n# ]\n# ///\nimport tomli_w\n'
 ENGINE = """#!{python}
@@ -80,7 +80,7 @@ def test_one_command_gives_a_skills_script_its_package(model, make_repo, monkeyp
     tag = f"localhost/budwood-command-test:{uuid.uuid4().hex}"
     monkeypatch.setenv("BUDWOOD_SANDBOX_IMAGE", tag)
     try:
-        built = repo.run("image", "--", *build_options(tmp_path))
+        built = budwood("image", "--repo", str(repo.path), "--", *build_options(tmp_path))
         measured = repo.run("compare", "HEAD~", "HEAD").out
     finally:
         subprocess.run(["podman", "rmi", tag], capture_output=True)
