@@ -137,6 +137,7 @@ class Estimator:
         cost += self._call("judge", _INSTRUCTION_TOKENS + recording + history / 2, _STEP_TOKENS) * steps
         cost += self._call("judge", _JUDGE_TOKENS + history + reply, _GRADE_TOKENS)
         return Cost(rollouts=1) + cost * (1.5 if case.corrections else 1)
+
     def _in_real_agent(self, loaded: float, case: Case) -> Cost:
         """Cases share the agent's own prompt. The skill comes into each conversation, after one call to load it."""
         assert self.harness.real is not None
