@@ -162,7 +162,10 @@ _GOES_ON = re.compile(
 _PUSHES_BACK = re.compile(
     r"n't\b|\b(?:no|not|why|just|instead|rather|really|should|better|other way|(?:can|could) (?:we|you|the|this))\b"
 )
-_NEXT_STEP = re.compile(r"(?:commit|push|merge|i(?:'ll| will|'ve| have)|never ?mind|hang on|hold on)\b|[<{]")
+_NEXT_STEP = re.compile(
+    r"(?:commit|push|merge|(?:create|open|make) an? (?:draft )?(?:pr|pull request)"
+    r"|i(?:'ll| will|'ve| have)|never ?mind|hang on|hold on)\b|[<{]"
+)
 _COURTESY = re.compile(r"(?:anything|something|what) (?:else|more)|what(?:'s| is)? next|(?:can|may) i (?:help|assist)")
 
 

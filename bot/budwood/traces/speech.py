@@ -13,6 +13,7 @@ _ASIDE_TAGS = (
     "|(?:user-prompt-submit|session-start|post-tool-use)-hook|(?:task|bash|agent)-notification|teammate-message"
     "|(?:session|environment|goal|codex_internal|memory|skill)[-_]context|current_datetime|local-command-[a-z]{1,10}"
     "|user_(?:instructions|shell_command|action)|turn_aborted|subagent_notification|recommended_plugins"
+    "|system[-_]instruction"
     "|bash-(?:input|stdout|stderr)|state_snapshot"
 )
 _OPENING_TAG = re.compile(rf"<({_ASIDE_TAGS})(?: [^<>\n]{{0,300}})?>")

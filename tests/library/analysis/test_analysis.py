@@ -147,7 +147,7 @@ def test_ordinary_work_is_counted_and_is_no_weakness(result, command, cause):
 
 def test_a_failing_test_is_not_held_against_a_skill_and_an_everyday_request_needs_no_skill():
     assert advice([with_skill("deploy", call("Error: 2 tests failed"), call()) for _ in range(3)]) == []
-    for request in ("Implement the plan.", "Commit and push all changes", "Run the tests"):
+    for request in ("Implement the plan.", "Commit and push all changes", "Run the tests", "run `cargo bench`"):
         assert advice([session(user(request), agent()) for _ in range(3)]) == []
 
 

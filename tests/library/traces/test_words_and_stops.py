@@ -260,3 +260,10 @@ def test_a_stored_session_of_the_first_version_keeps_its_steps_and_loses_its_fal
     assert (session.length, session.skills) == (8, ["deploy"])
     assert statuses(session) == ["failed", "rejected", "cancelled"]
     assert users(session) == [(CORRECTION, "declined")]
+
+
+def test_an_app_s_instructions_and_a_queued_notice_of_a_task_are_not_the_user_s_words():
+    opening = claude_record(0, "user", f"<system_instruction>You work inside an app.</system_instruction>\n{REQUEST}")
+    notice = bookkeeping("queue-operation", operation="enqueue", content='{"task_id":"a1","task_type":"local_agent"}')
+
+    assert users(one([opening, notice, QUEUE[1]])) == [(REQUEST, "")]

@@ -23,6 +23,8 @@ _PLAN_FEEDBACK = "\nUser feedback on this plan:"
 _SPOKEN = ("user", "assistant", "attachment", "queue-operation")
 _OF_NO_SESSION = ("summary", "file-history-snapshot", "file-history-delta")
 _MOST_QUEUED = 100
+# A command, and the notice of a task in the background, pass through the same queue as the user's messages.
+_NOT_TYPED = ("/", '{"task_id"')
 
 
 def usual_paths() -> list[Path]:
@@ -138,7 +140,7 @@ class _Chain:
             self._queue.clear()
         elif self._queue:
             content = self._queue.pop(self._queue.index(content) if content in self._queue else 0)
-            if operation == "remove" and not text_of(content).startswith("/"):
+            if operation == "remove" and not text_of(content).startswith(_NOT_TYPED):
                 steps = len(self.builder.steps)
                 self.builder.user(content, at)
                 self._from_queue += [(text_of(content).strip(), step) for step in self.builder.steps[steps:]]
