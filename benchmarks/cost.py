@@ -42,10 +42,15 @@ _UNCACHED = {"BUDWOOD_USD_PER_MILLION_INPUT_TOKENS": "3", "BUDWOOD_USD_PER_MILLI
 """An operator's own prices have none for cached tokens."""
 
 
-def run_once(source: Path, skill: str, run: str) -> dict[str, object]:
+def run_once(source: Path, skill: str, run: str, is_chat: bool) -> dict[str, object]:
     with tempfile.TemporaryDirectory() as folder, FakeAnthropic() as model, pytest.MonkeyPatch.context() as patch:
         repo = Path(folder, "repo")
         _git(source, "clone", "-q", "-c", "user.name=bench", "-c", "user.email=bench@example.com", ".", repo)
+        if is_chat:
+            (repo / ".github").mkdir(exist_ok=True)
+            (repo / ".github" / "budwood.yml").write_text("harness: chat\n")
+            _git(repo, "add", ".github")
+            _git(repo, "commit", "-qm", "Paste the references in")
         for name in [name for name in os.environ if name.startswith("BUDWOOD_")]:
             patch.delenv(name)
         env = model.env | _UNCACHED if run == "uncached" else model.env
@@ -119,6 +124,7 @@ def main() -> None:
     parser.add_argument("--results", type=Path, default=Path(__file__).parent / "results" / "cost.csv")
     parser.add_argument("--runs", nargs="+", choices=RUNS, default=list(RUNS))
     parser.add_argument("--skills", nargs="+", help="by default all, or a sample for `first`, `open` and `compare`")
+    parser.add_argument("--chat", action="store_true", help="set `harness: chat`, and give other `--results`")
     given = parser.parse_args()
     # Every run searches all the same skills for one another's names, which takes a second.
     entry.skills_named = functools.cache(entry.skills_named)
@@ -131,7 +137,7 @@ def main() -> None:
     for run in given.runs:
         for skill in given.skills or (by_size[::-1] if run in ("three", "twelve", "uncached") else sample):
             if (run, skill) not in done:
-                row = run_once(given.clone.resolve(), skill, run)
+                row = run_once(given.clone.resolve(), skill, run, given.chat)
                 with given.results.open("a", newline="") as file:
                     csv.DictWriter(file, FIELDS, lineterminator="\n").writerow(row)
                 print(*row.values(), file=sys.stderr, flush=True)

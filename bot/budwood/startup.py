@@ -36,6 +36,7 @@ JOBS = {
     "search": "budwood.search.job:SearchJob",
     "state fact": "budwood.features.learn.drafting:StateFactJob",
     "write cases": "budwood.casegen.writing:WriteCasesJob",
+    "write inputs": "budwood.casegen.inputs:WriteInputsJob",
     "write questions": "budwood.features.memory.questions:QuestionsJob",
     "write skill": "budwood.features.learn.drafting:WriteSkillJob",
     "write target cases": "budwood.casegen.goal_cases:WriteGoalCasesJob",

@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import re
 
 from support.edits import is_review, patch, review
 from support.judging import is_fair_pass, judge_by
+from support.model import Use
 from support.writing import fresh_words, is_reading, is_writing, ordered, reading
 
 COMPLAINT = "I asked for urgent work, and the reply did not say what to do first."
@@ -27,7 +29,9 @@ def script(model, reply_tokens=1000, proposals=3):
     edits = []
 
     def agent(request):
-        is_fixed = _RULE in request.system and request.user.startswith(_URGENT)
+        if request.tools and not request.results and (pages := _pages_to_read(request)):
+            return [Use("read", path=page) for page in pages]
+        is_fixed = _RULE in request.system and request.said[0].startswith(_URGENT)
         return _sized(f"{_SIGN if is_fixed else ''} Draft {_chance(request.text)}.", reply_tokens)
 
     def meets(rubric, reply):
@@ -51,6 +55,12 @@ def script(model, reply_tokens=1000, proposals=3):
     grade = judge_by(meets, _REASON)
     model.task, model.reflection = agent, reflection
     model.judge = lambda request: review("rule") if is_review(request) else grade(request)
+
+
+def _pages_to_read(request):
+    """Choose two of the references that the skill names. With no skill, the request is for a file."""
+    named = sorted(set(re.findall(r"references/[\w./-]+\.md", request.system)))
+    return sorted(named, key=lambda page: _chance(page + request.user))[:2] if request.system else ["notes.md"]
 
 
 def _case(request, number):

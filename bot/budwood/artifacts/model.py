@@ -1,12 +1,14 @@
 """An artifact, and its text at one moment."""
 
+import hashlib
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal
 
 from pydantic import Field, field_validator
 
 from budwood.artifacts.traits import Traits, traits_of
+from budwood.base.binary import pack
 from budwood.base.markdown import code
 from budwood.base.registry import kind_names
 from budwood.base.values import Value, digest
@@ -42,6 +44,18 @@ class Artifact(Value):
         return posixpath.dirname(self.path) if self.traits.shares_folder else self.path
 
 
+class Blob(Value):
+    """A file that is not text."""
+
+    content: str
+    """As `pack` gives it."""
+    sha256: str
+
+    @classmethod
+    def of(cls, data: bytes) -> "Blob":
+        return cls(content=pack(data), sha256=hashlib.sha256(data).hexdigest())
+
+
 class Version(Value):
     """The exact text of the files that a change may touch, by their paths from the repository's root."""
 
@@ -49,7 +63,9 @@ class Version(Value):
     files: dict[str, str]
     """The artifact's own file, and the Markdown files that it refers to for detail."""
     assets: dict[str, str] = {}
-    """Its other text files, such as scripts. An agent can use them; no change touches them, and no case is in them."""
+    """Its other text files, such as scripts. An agent can use them, and no case is in them."""
+    binaries: dict[str, Blob] = {}
+    """Its files that are not text, such as templates and images."""
     shared: dict[str, str] = {}
     """The Markdown outside its folder that it leads to. An agent reads it; no search changes it."""
     links: dict[str, str] = {}
@@ -70,15 +86,36 @@ class Version(Value):
 
     @property
     def hash(self) -> str:
+        return digest(self.files, self.assets | self.shared | self._named_binaries)
+
+    @property
+    def hash_of_texts(self) -> str:
+        """Give the hash that it has in the records of releases that loaded no binary file."""
         return digest(self.files, self.assets | self.shared)
+
+    @property
+    def _named_binaries(self) -> dict[str, str]:
+        return {path: f"A binary file with the SHA-256 {blob.sha256}\n" for path, blob in self.binaries.items()}
 
     @property
     def whole(self) -> "Version":
         """Give it with all of its texts among its `files`, to compare."""
-        return self.with_files(self.assets | self.shared)
+        return self.with_files(self.assets | self.shared | self._named_binaries)
 
     def with_files(self, files: dict[str, str]) -> "Version":
         return self.model_copy(update={"files": {**self.files, **files}})
+
+    def with_texts(self, texts: dict[str, str]) -> "Version":
+        """Like `with_files`, except that the text of one of its assets stays an asset."""
+        assets = {path: texts.get(path, text) for path, text in self.assets.items()}
+        files = {path: text for path, text in texts.items() if path not in assets}
+        return self.with_files(files).model_copy(update={"assets": assets})
+
+    def opening(self, paths: Collection[str]) -> "Version":
+        """Move these of its assets among its `files`, so that a search may patch them."""
+        assets = {path: text for path, text in self.assets.items() if path not in paths}
+        opened = {path: text for path, text in self.assets.items() if path in paths}
+        return self.with_files(opened).model_copy(update={"assets": assets})
 
     def real_path(self, path: str) -> str:
         return self.links.get(path, path)

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from budwood.base.secrets.scan import mask_secrets
 from budwood.base.values import Value
+from budwood.casegen.inputs import Inputs
 from budwood.cases.assertions import RUBRIC
 from budwood.cases.model import Assertion, Case, Origin, Split
 
@@ -26,12 +27,14 @@ class Draft(Value):
     rubrics: tuple[str, ...] = Field((), max_length=MOST_RUBRICS)
     phrases: tuple[str, ...] = Field((), max_length=MOST_PHRASES)
     """Exact words that a reply must contain. They stand beside the rubrics, and never replace one."""
+    files: Inputs = {}
 
     def as_case(self, origin: Origin, split: Split) -> Case:
         """A model may make up a key to make a task look real, and GitHub would refuse a push that contains one."""
         checks = [Assertion(type=RUBRIC, value=mask_secrets(rubric)) for rubric in self.rubrics]
         checks += [Assertion(type="icontains", value=mask_secrets(phrase)) for phrase in self.phrases]
-        return named(Case(id="", prompt=mask_secrets(self.prompt), assertions=tuple(checks)), origin, split)
+        case = Case(id="", prompt=mask_secrets(self.prompt), assertions=tuple(checks), files=self.files)
+        return named(case, origin, split)
 
 
 def named(case: Case, origin: Origin, split: Split) -> Case:

@@ -8,6 +8,7 @@ from budwood.base.secrets.scan import mask_secrets
 from budwood.base.values import Value
 from budwood.casegen.batches import in_batches
 from budwood.casegen.drafts import PROMPT_CHARACTERS, RUBRIC_CHARACTERS, SKILL_CHARACTERS, named
+from budwood.casegen.inputs import HOW_TO_GIVE_FILES, InputFile, Inputs, make
 from budwood.casegen.writing import REAL_REQUESTS
 from budwood.cases.assertions import RUBRIC
 from budwood.cases.goal import Goal
@@ -51,12 +52,21 @@ class _Tasks(Value):
     cases: list[_Task] = Field(description="the cases")
 
 
+class _TaskWithFiles(_Task):
+    files: list[InputFile] = Field([], description="a list, often empty, of its input files")
+
+
+class _TasksWithFiles(Value):
+    cases: list[_TaskWithFiles] = Field(description="the cases")
+
+
 class Task(Value):
     """A case as the sandbox gives it, with no way to name a command. `case_of` makes the rest."""
 
     purpose: Purpose
     prompt: str = Field(min_length=1, max_length=PROMPT_CHARACTERS)
     expected: str = Field("", max_length=RUBRIC_CHARACTERS)
+    files: Inputs = {}
 
 
 class Tasks(Value):
@@ -78,6 +88,8 @@ class WriteGoalCasesJob(Job[Tasks]):
     """The prompts of training cases that the present text has failed, and has passed."""
     taken: tuple[str, ...]
     seed: str
+    with_files: bool = False
+    """Whether a case may have input files, to make which a model's code is run."""
 
     def perform(self, ask: Ask) -> Tasks:
         def write(purpose: Purpose) -> list[Task]:
@@ -104,15 +116,24 @@ class WriteGoalCasesJob(Job[Tasks]):
             "already_written": so_far,
             "order": f"Write {number} {purpose} cases, as set {self.seed[:6]}. {how}".strip(),
         }
-        form = fill(_Tasks, _INSTRUCTIONS, without_empty(inputs), ask, "reflection")
+        form: _Tasks | _TasksWithFiles | Unfilled
+        if self.with_files:
+            instructions = f"{_INSTRUCTIONS}\n\n{HOW_TO_GIVE_FILES}"
+            form = fill(_TasksWithFiles, instructions, without_empty(inputs), ask, "reflection")
+        else:
+            form = fill(_Tasks, _INSTRUCTIONS, without_empty(inputs), ask, "reflection")
         if isinstance(form, Unfilled):
             return form
-        return [self._sound(purpose, task.request.strip(), task.expected.strip()) for task in form.cases]
+        return [self._sound(purpose, task) for task in form.cases[:number]]
 
-    def _sound(self, purpose: Purpose, prompt: str, expected: str) -> Task | None:
+    def _sound(self, purpose: Purpose, given: _Task) -> Task | None:
+        prompt, expected = given.request.strip(), given.expected.strip()
         if not 0 < len(prompt) <= PROMPT_CHARACTERS or len(expected) > RUBRIC_CHARACTERS:
             return None
-        task = Task(purpose=purpose, prompt=prompt, expected=expected)
+        files = make(given.files) if isinstance(given, _TaskWithFiles) else {}
+        if files is None:
+            return None
+        task = Task(purpose=purpose, prompt=prompt, expected=expected, files=files)
         # A request that contains the goal's own words has been told the answer.
         is_told = purpose == "target" and self.target.phrase and self.target.phrase.casefold() in prompt.casefold()
         return task if case_of(task, self.target, self.tools, "train") and not is_told else None
@@ -121,7 +142,7 @@ class WriteGoalCasesJob(Job[Tasks]):
 def case_of(task: Task, goal: Goal, tools: tuple[str, ...], split: Split) -> Case | None:
     """Give a task its check. None if it has none."""
     is_goal = task.purpose == "target"
-    case = Case(id="", prompt=mask_secrets(task.prompt), purpose=task.purpose)
+    case = Case(id="", prompt=mask_secrets(task.prompt), purpose=task.purpose, files=task.files)
     if goal.tested_by == "tool":
         if task.expected not in tools and task.expected.casefold() != "none":
             return None

@@ -53,7 +53,7 @@ class _Form(Value):
     failed_request: str = Field(
         "",
         description="the message on which the agent went wrong, if they tell of one: word for word if they quote it, "
-        "else as they would have sent it, and with no hint of the fix",
+        "else as they would have sent it, naming any file that came with it, and with no hint of the fix",
     )
     right_tool: str = Field("", description="if it is about tools, the one that the failed request needed, or none")
     contradicted_checks: list[int] = Field([], description="a list of the numbers of those existing checks")

@@ -6,6 +6,7 @@ from budwood.base.values import Value
 from budwood.casegen.allowance import Allowance
 from budwood.casegen.batches import Fault, in_batches
 from budwood.casegen.drafts import SKILL_CHARACTERS, Draft, draft_of
+from budwood.casegen.inputs import HOW_TO_GIVE_FILES, InputFile, make
 from budwood.cases.model import Case
 from budwood.models.calls import Ask
 from budwood.models.structured import Unfilled, fill, without_empty
@@ -58,6 +59,15 @@ class _Tasks(Value):
     cases: list[_Task] = Field(description="the cases")
 
 
+class _TaskWithFiles(_Task):
+    files: list[InputFile] = Field([], description="a list, often empty, of its input files")
+
+
+class _TasksWithFiles(Value):
+    weak_spots: str = Field(description="where following the skill would go wrong, in a few sentences")
+    cases: list[_TaskWithFiles] = Field(description="the cases")
+
+
 class Written(Value):
     drafts: tuple[Draft, ...]
     dropped: dict[Fault, int]
@@ -82,6 +92,8 @@ class WriteCasesJob(Job[Written]):
     allowance: Allowance
     setting: str = ""
     """What the agent can and cannot do while it runs a case."""
+    with_files: bool = False
+    """Whether a case may have input files, to make which a model's code is run."""
 
     def perform(self, ask: Ask) -> Written:
         limited = self.allowance.limit(ask)
@@ -99,7 +111,19 @@ class WriteCasesJob(Job[Written]):
             "grading": "" if self.rubrics else _NO_GRADER,
             "order": f"Write {number} cases, as set {self.seed[:6]}.",
         }
-        form = fill(_Tasks, _INSTRUCTIONS, without_empty(inputs), ask, "reflection")
+        form: _Tasks | _TasksWithFiles | Unfilled
+        if self.with_files:
+            instructions = f"{_INSTRUCTIONS}\n\n{HOW_TO_GIVE_FILES}"
+            form = fill(_TasksWithFiles, instructions, without_empty(inputs), ask, "reflection")
+        else:
+            form = fill(_Tasks, _INSTRUCTIONS, without_empty(inputs), ask, "reflection")
         if isinstance(form, Unfilled):
             return form
-        return [draft_of(task.request, task.checks if self.rubrics else (), task.phrases) for task in form.cases]
+        return [self._draft(task) for task in form.cases[:number]]
+
+    def _draft(self, task: _Task) -> Draft | None:
+        draft = draft_of(task.request, task.checks if self.rubrics else (), task.phrases)
+        if draft is None or not isinstance(task, _TaskWithFiles):
+            return draft
+        files = make(task.files)
+        return None if files is None else draft.model_copy(update={"files": files})

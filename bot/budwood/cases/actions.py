@@ -1,7 +1,7 @@
 """Assertions about what an agent did: its tool calls, whose names and meanings are promptfoo's, and what it left."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal, Protocol, Self
@@ -32,6 +32,8 @@ class Step(Value):
     result: str = ""
     is_simulated: bool | None = None
     """In a replay, whether a model gave the result, or the recording did. None for any other call."""
+    reads_the_skill: bool = False
+    """Its result is the text of one of the skill's own files."""
 
 
 class Scene(Protocol):
@@ -44,8 +46,8 @@ class Scene(Protocol):
     def status(self, command: str) -> int | None:
         """Give a shell command's exit status, or None if it does not end in time."""
 
-    def written(self) -> dict[str, str]:
-        """Give the start of each of the first few files that are new or changed since the case was set up."""
+    def written(self) -> Iterator[tuple[str, bytes | None]]:
+        """Give the files that are new or changed since the case was set up: the start of a few, and None for others."""
 
 
 def _inside(path: str) -> str:

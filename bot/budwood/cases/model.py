@@ -1,16 +1,21 @@
 """A case, in the one form that every reader gives and every harness takes."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal
 
 from pydantic import JsonValue, NonNegativeFloat
 
 from budwood.artifacts.model import Version
+from budwood.base.binary import is_binary
 from budwood.base.values import Value, digest
 from budwood.cases.replay import Replay
 
 Split = Literal["train", "val", "holdout"]
 Origin = Literal["repository", "issue", "trace", "model"]
+Needs = Literal["reading", "running"]
+"""What following a skill takes: reading its other files, or running code too."""
+TaskHarness = Literal["chat", "reader", "agent", "command"]
 Purpose = Literal["own", "target", "counter"]
 """A goal case tests what a request asks for, and a counter case that the fix does not go too far."""
 
@@ -43,7 +48,7 @@ class Case(Value):
     origin: Origin = "repository"
     purpose: Purpose = "own"
     files: dict[str, str] = {}
-    """The text of the files in the agent's directory, by relative path."""
+    """The files in the agent's directory, by relative path, as `pack` gives them."""
     setup: tuple[str, ...] = ()
     """Shell commands that run there first."""
     tools: tuple[MockTool, ...] = ()
@@ -63,6 +68,10 @@ class Case(Value):
     """Whether the checks see the reply without its outer white space."""
     neighbour: Version | None = None
     """Set when the case is another skill's. It then runs on that skill, with the one under test alongside."""
+    needs: Needs | None = None
+    """Those of its skill before any change, so that both versions get the same tools. No file of cases has it."""
+    measured_in: TaskHarness | None = None
+    """Set in a proposal's record. The case runs there again, whatever the settings or the skill have become."""
     replay: Replay | None = None
     """Set when the agent's `tools` are answered from a trace."""
     session: str = ""
@@ -73,12 +82,22 @@ class Case(Value):
         """Whether no record may quote it, or what an agent did about it."""
         return self.origin == "trace" and not (self.replay and self.replay.may_be_shown)
 
+    @property
+    def text_files(self) -> dict[str, str]:
+        return {path: content for path, content in self.files.items() if not is_binary(content)}
+
     def checked_text(self, reply: str) -> str:
         return reply.strip() if self.trims else reply
 
     def score(self, share: float) -> float:
         """Turn the weighted share of the checks that pass into the case's score."""
         return share if self.pass_mark is None else float(round(share, 9) >= self.pass_mark)
+
+    def score_of(self, held: Sequence[bool | None]) -> float | None:
+        """Score the assertions that were measured. `held` has None for each of the others."""
+        measured = [(check.weight, each) for check, each in zip(self.assertions, held, strict=True) if each is not None]
+        total = sum(weight for weight, _ in measured)
+        return self.score(sum(weight for weight, each in measured if each) / total) if total else None
 
     def named_apart(self, taken: set[str]) -> "Case":
         """Give the case an id that is not taken, and take it."""
@@ -95,6 +114,9 @@ class Case(Value):
         prompt = " ".join(self.prompt.casefold().split())
         if self.replay:
             return digest(prompt, "replay")[:16]
-        setting = self.model_dump(include={"files", "setup", "tools", "apart"}, exclude_defaults=True)
+        setting = self.model_dump(include={"setup", "tools", "apart"}, exclude_defaults=True)
+        # Earlier releases left binary files out. With a new key, a case that was trained on could be held out.
+        if self.text_files:
+            setting["files"] = self.text_files
         trigger = [] if self.should_trigger is None else ["trigger"]
         return digest(prompt, *([setting] if setting else []), *trigger)[:16]

@@ -126,7 +126,11 @@ def input_files(source: Source, given: Any) -> dict[str, Any]:
     files: dict[str, Any] = {}
     for item in several(given):
         if isinstance(item, dict):
-            files[work_path(item.get("path") or item.get("name"))] = item.get("content")
+            place = work_path(item.get("path") or item.get("name"))
+            if item.get("source") and "content" not in item:
+                files |= source.input_files(source.skill_folder, item["source"], place)
+            else:
+                files[place] = item.get("content")
         else:
             files |= source.input_files(source.skill_folder, item)
     return files

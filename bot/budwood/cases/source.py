@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import TypeAdapter, ValidationError
 
 from budwood.artifacts.model import Problem
+from budwood.base.binary import is_binary, pack, unpack
 from budwood.base.errors import InputError, describe_invalid
 from budwood.base.markdown import code, count, listed
 from budwood.cases.checks import check_assertion, is_measurable
@@ -15,11 +16,14 @@ from budwood.cases.model import Case
 from budwood.repository.documents import parse_json, parse_json_lines, parse_yaml
 from budwood.repository.links import why_unread
 from budwood.repository.listing import Listing, inside, resolve
-from budwood.repository.tree import PointerError, Tree, read_text
+from budwood.repository.tree import LFS_POINTER, Tree, read_text
 
 MAX_CASES = 5000
 MAX_INPUT_FILES = 200
 MAX_INPUT_BYTES = 1_000_000
+MAX_BINARY_BYTES = 5_000_000
+_MAX_BINARY_CHARACTERS = 30_000_000
+"""In base64, for all the cases of one file, each of which has its own copy."""
 _MAX_CHARACTERS = 50_000_000
 _MAX_PROBLEMS = 20
 _FLAG = TypeAdapter(bool)
@@ -41,9 +45,10 @@ class Source:
     parts: set[str] = field(default_factory=set)
     """Further files that contain this one's cases."""
     inputs: dict[str, str | None] = field(default_factory=dict)
-    """The files that its cases name, with their text if it can be used."""
+    """The files that its cases name, with their content if it can be used."""
     _left_out: dict[str, str] = field(default_factory=dict)
     _unsaid: set[str] = field(default_factory=set)
+    _binary_characters: int = 0
 
     @property
     def folder(self) -> str:
@@ -82,7 +87,7 @@ class Source:
                 fields = mapping(row, "A case")
                 name = next((str(fields[key]) for key in ("id", "name") if fields.get(key) not in (None, "")), name)
                 cases = [_case({"id": name, **made}) for made in read(self, fields)]
-                characters += sum(len(text) for case in cases for text in (case.prompt, *case.files.values()))
+                characters += sum(len(text) for case in cases for text in (case.prompt, *case.text_files.values()))
                 self.cases += cases
             except InputError as error:
                 self.report("error", f"Case {code(name, 80)}: {error}")
@@ -121,6 +126,10 @@ class Source:
         texts = {place if f == path else posixpath.join(place, inside(path, f)): self._input(f) for f in found}
         return {name: content for name, content in texts.items() if content is not None}
 
+    def text_files(self, path: str) -> dict[str, str]:
+        """Read a file whose text goes into a prompt."""
+        return {name: content for name, content in self.input_files("", path).items() if not is_binary(content)}
+
     def finish(self) -> None:
         """Sum up what could not be used."""
         summary = []
@@ -148,12 +157,25 @@ class Source:
 
     def _input(self, path: str) -> str | None:
         if self.inputs.get(path) is None:
-            try:
-                self.inputs[path] = read_text(self.tree, path, MAX_INPUT_BYTES)
-            except InputError as error:
-                self.inputs[path] = None
-                self._left_out[path] = "in Git LFS" if isinstance(error, PointerError) else "not text, or too large"
-        return self.inputs[path]
+            self.inputs[path] = self._content(path)
+        content = self.inputs[path]
+        if content and is_binary(content):
+            if self._binary_characters + len(content) > _MAX_BINARY_CHARACTERS:
+                self._left_out[path] = "over the limit on all the binary inputs of one file of cases"
+                return None
+            self._binary_characters += len(content)
+        return content
+
+    def _content(self, path: str) -> str | None:
+        size = self.tree.size(path)
+        content = pack(self.tree.read(path)) if size <= MAX_BINARY_BYTES else None
+        if content is None or (size > MAX_INPUT_BYTES and not is_binary(content)):
+            self._left_out[path] = "too large"
+            return None
+        if content.startswith(LFS_POINTER):
+            self._left_out[path] = "in Git LFS"
+            return None
+        return content
 
 
 def read_document(tree: Tree, path: str) -> Any:
@@ -206,9 +228,14 @@ def _case(fields: Row) -> Case:
     is_a_choice = case.should_trigger is not None or case.expected_tool is not None
     if not is_a_choice and not any(assertion.weight for assertion in case.assertions):
         raise InputError("It has no checks.", "Add a list of `assertions`, with a weight above 0.")
-    if len(case.files) > MAX_INPUT_FILES or sum(map(len, case.files.values())) > MAX_INPUT_BYTES:
+    if len(case.text_files) > MAX_INPUT_FILES or sum(map(len, case.text_files.values())) > MAX_INPUT_BYTES:
         limits = f"{MAX_INPUT_FILES} files or {MAX_INPUT_BYTES:,} characters"
         raise InputError(f"Its input is over {limits}.", "Give it fewer or smaller files.")
+    for path in sorted(case.files.keys() - case.text_files.keys()):
+        try:
+            unpack(case.files[path])
+        except ValueError:
+            raise InputError(f"The data URL of {code(path)} is not base64.", "Name a file instead.") from None
     for assertion in case.assertions:
         check_assertion(assertion)
     try:

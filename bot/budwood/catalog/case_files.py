@@ -7,8 +7,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from budwood.base.binary import is_binary, unpack
 from budwood.base.errors import InputError
 from budwood.base.markdown import code
+from budwood.base.values import digest
 from budwood.cases import native
 from budwood.cases.assertions import RUBRIC
 from budwood.cases.dialects import case_format_of
@@ -21,8 +23,8 @@ from budwood.repository.tree import Tree, read_text
 _BETWEEN = re.compile(r"[\s,:]*")
 
 
-def with_cases(tree: Tree, entry: Entry, new: Sequence[Case], retired_keys: Collection[str] = ()) -> tuple[str, bytes]:
-    """Give the path and bytes of the native file with more cases, laid out like the rest and with no byte lost.
+def with_cases(tree: Tree, entry: Entry, new: Sequence[Case], retired_keys: Collection[str] = ()) -> dict[str, bytes]:
+    """Give the native file with more cases, laid out like the rest and with no byte lost, and then their binary inputs.
 
     A case whose key is in `retired_keys` is read as a training case from then on, whichever file contains it.
     """
@@ -31,9 +33,22 @@ def with_cases(tree: Tree, entry: Entry, new: Sequence[Case], retired_keys: Coll
     if len(document["evals"]) + len(new) > MAX_CASES:
         raise InputError(f"{code(path)} would have over {MAX_CASES:,} cases.", "Remove some first.")
     taken = {case.id for case in entry.cases}
-    text = _append(text, "evals", [_row(case.named_apart(taken)) for case in new])
+    rows, inputs = [], dict[str, bytes]()
+    for case in new:
+        rows.append(row := _row(case.named_apart(taken)))
+        if case.files != case.text_files:
+            folder = posixpath.join(posixpath.dirname(path), "files", digest(case.files)[:8])
+            row["files"] = [_file(entry, folder, name, content) for name, content in case.files.items()]
+            inputs |= {f"{folder}/{name}": unpack(data) for name, data in case.files.items() if is_binary(data)}
+    text = _append(text, "evals", rows)
     text = _append(text, "retired", sorted(set(retired_keys) - set(document.get("retired", ()))))
-    return path, text.encode()
+    return {path: text.encode(), **inputs}
+
+
+def _file(entry: Entry, folder: str, name: str, content: str) -> dict[str, str]:
+    if not is_binary(content):
+        return {"path": name, "content": content}
+    return {"path": name, "source": posixpath.relpath(f"/{folder}/{name}", f"/{entry.folder}")}
 
 
 def _target(tree: Tree, entry: Entry) -> tuple[str, str]:
@@ -53,7 +68,8 @@ def _target(tree: Tree, entry: Entry) -> tuple[str, str]:
 
 
 def _row(case: Case) -> dict[str, Any]:
-    row: dict[str, Any] = case.model_dump(mode="json", exclude_defaults=True) | {"origin": case.origin}
+    row: dict[str, Any] = case.model_dump(mode="json", exclude_defaults=True, exclude={"needs", "measured_in"})
+    row["origin"] = case.origin
     if case.expected_tool == "":
         row["expected_tool"] = None
     if case.assertions:

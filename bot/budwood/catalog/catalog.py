@@ -20,6 +20,7 @@ from budwood.cases.discovery import CaseFiles, is_named_for_cases
 from budwood.cases.suite import read_suite
 from budwood.catalog.contents import read_contents
 from budwood.catalog.entry import Entry
+from budwood.catalog.needs import needs_of
 from budwood.catalog.parts import joined
 from budwood.config.settings import Settings, read_settings
 from budwood.repository.links import IGNORED, SUBMODULE
@@ -262,6 +263,7 @@ def _completed(entry: Entry, found: CaseFiles) -> Entry:
             linked=tuple(contents.linked),
             passed_over=tuple({each.path: each for each in contents.passed_over + suite.passed_over}.values()),
             unread=tuple(contents.unread),
+            needs=needs_of(contents.version),
         )
         suite.problems[:0] = contents.problems
     if entry.description and not entry.offer and any(case.should_trigger for case in suite.cases):
@@ -269,7 +271,7 @@ def _completed(entry: Entry, found: CaseFiles) -> Entry:
         suite.problems.append(Problem(path=path, level="warning", message=message, is_gap=True))
     return replace(
         entry,
-        cases=tuple(suite.cases),
+        cases=tuple(map(entry.adopt, suite.cases)),
         problems=(*entry.problems, *suite.problems),
         case_files=tuple(dict.fromkeys([*suite.files, *links_among(found.tree, suite.files).values()])),
         dialects=tuple(suite.dialects),

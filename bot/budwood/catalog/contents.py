@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from budwood.artifacts.discovery import SUPPORT_FOLDERS, is_skill_file
 from budwood.artifacts.mentions import pages_linked, paths_named
-from budwood.artifacts.model import Problem, Skipped, Version
+from budwood.artifacts.model import Blob, Problem, Skipped, Version
+from budwood.base.binary import is_binary, pack
 from budwood.base.errors import InputError
 from budwood.base.markdown import listed
 from budwood.cases.discovery import CaseFiles, is_named_for_cases
@@ -19,6 +20,8 @@ from budwood.repository.tree import PointerError, links_among, read_text, real_p
 MAX_FILES = 200
 MAX_FILE_BYTES = 200_000
 MAX_TOTAL_BYTES = 2_000_000
+MAX_BINARY_BYTES, MAX_TOTAL_BINARY_BYTES = 2_000_000, 6_000_000
+_OVER_THE_LIMITS = "over the limits in docs/reference/limits.md"
 _PAGE_SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".rst")
 _NO_PAGE = "a link to a file that is not Markdown, which only an agent with tools can open"
 _ELSEWHERE = "outside the skill that names it, and no page that a relative path leads to"
@@ -41,7 +44,7 @@ class Contents:
 
 
 def read_contents(found: CaseFiles, main: str, text: str, suite: Suite) -> Contents:
-    """Gather the skill's Markdown, nearest links first, and then its other text files, up to the limits."""
+    """Gather the skill's Markdown, nearest links first, and then its other files, up to the limits."""
     gathering = _Gathering(found, main, text, suite)
     gathering.follow_links()
     folders = [posixpath.dirname(main)] if "/" in main else SUPPORT_FOLDERS
@@ -51,7 +54,7 @@ def read_contents(found: CaseFiles, main: str, text: str, suite: Suite) -> Conte
     for folder in folders:
         gathering.note_unread(folder)
     gathering.share_pages()
-    links = links_among(found.tree, gathering.files | gathering.assets | gathering.shared)
+    links = links_among(found.tree, [*gathering.files, *gathering.assets, *gathering.shared, *gathering.binaries])
     problems = [
         Problem(path=main, level="warning", message=message, is_gap=is_gap) for message, is_gap in gathering.warnings()
     ]
@@ -61,7 +64,14 @@ def read_contents(found: CaseFiles, main: str, text: str, suite: Suite) -> Conte
         if not is_skill_file(path)
     ]
     unread = [*gathering.unread, *(each.path for each in passed_over if each.is_gap)]
-    version = Version(main=main, files=gathering.files, assets=gathering.assets, shared=gathering.shared, links=links)
+    version = Version(
+        main=main,
+        files=gathering.files,
+        assets=gathering.assets,
+        binaries=gathering.binaries,
+        shared=gathering.shared,
+        links=links,
+    )
     return Contents(version, sorted(gathering.linked), problems, passed_over, unread)
 
 
@@ -70,6 +80,7 @@ class _Gathering:
         self.found, self.folder = found, posixpath.dirname(main)
         self.files = {main: text}
         self.assets: dict[str, str] = {}
+        self.binaries: dict[str, Blob] = {}
         self.shared: dict[str, str] = {}
         self.linked: set[str] = set()
         self.offered: set[str] = set()
@@ -77,7 +88,7 @@ class _Gathering:
         self.unread: dict[str, str] = {}
         self.passed_over: list[Skipped] = []
         self._misspelt: set[str] = set()
-        self._bytes = 0
+        self._bytes = self._binary_bytes = 0
         # A script that the skill tells the agent to run is its own, even when a case names it too.
         told = set(self._targets(main))
         self._inputs = set(suite.inputs) - told
@@ -129,14 +140,31 @@ class _Gathering:
             is_gap = is_reference or path in self.found.tree.links
             self.passed_over.append(Skipped(path=path, reason=reason, is_gap=is_gap))
             return None
+        if not is_reference and self._takes_as_binary(path):
+            return None
         size, taken = self.found.tree.size(path), len(self.files) + len(self.assets) + len(self.shared)
         if taken > MAX_FILES or size > MAX_FILE_BYTES or self._bytes + size > MAX_TOTAL_BYTES:
-            self.unread[path] = "over the limits in docs/reference/limits.md"
+            self.unread[path] = _OVER_THE_LIMITS
             return None
-        text = self._text(path, is_reference)
+        text = self._text(path)
         if text is not None:
             self._bytes += size
         return text
+
+    def _takes_as_binary(self, path: str) -> bool:
+        """Tell whether the file is not text. If so, keep it, unless it is over the limits."""
+        size = self.found.tree.size(path)
+        if size > MAX_BINARY_BYTES:
+            return False
+        data = self.found.tree.read(path)
+        if b"\0" not in data and not is_binary(pack(data)):
+            return False
+        if len(self.binaries) == MAX_FILES or self._binary_bytes + size > MAX_TOTAL_BINARY_BYTES:
+            self.unread[path] = _OVER_THE_LIMITS
+        else:
+            self.binaries[path] = Blob.of(data)
+            self._binary_bytes += size
+        return True
 
     def note_unread(self, folder: str) -> None:
         """Note the submodules, broken links and ignored files that are in one of the skill's folders."""
@@ -172,7 +200,7 @@ class _Gathering:
             return "hidden or a key, which no agent is given"
         return ""
 
-    def _text(self, path: str, is_reference: bool) -> str | None:
+    def _text(self, path: str) -> str | None:
         try:
             text = read_text(self.found.tree, path)
         except PointerError:
@@ -182,10 +210,7 @@ class _Gathering:
             text = None
         if text is not None and "\0" not in text:
             return text
-        if is_reference:
-            self.unread[path] = "not UTF-8 text"
-        else:
-            self.passed_over.append(Skipped(path=path, reason="not UTF-8 text", is_gap=True))
+        self.unread[path] = "not UTF-8 text"
         return None
 
     def _owns(self, path: str) -> bool:

@@ -8,7 +8,7 @@ from budwood.artifacts.mentions import skills_named
 from budwood.artifacts.model import Artifact, Problem, Skipped, Version, by_reason
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, listed
-from budwood.cases.model import Case
+from budwood.cases.model import Case, Needs
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,19 @@ class Entry:
     passed_over: tuple[Skipped, ...] = ()
     unread: tuple[str, ...] = ()
     """The files that an agent would have, and runs do not."""
+    needs: Needs | None = None
+
+    def adopt(self, case: Case) -> Case:
+        """Make a case that was written or recorded elsewhere run as the artifact's own cases do."""
+        needs = case.needs if case.neighbour else self.needs
+        if (case.needs, case.measured_in) == (needs, None):
+            return case
+        return case.model_copy(update={"needs": needs, "measured_in": None})
+
+    @property
+    def blank_case(self) -> Case:
+        """Stands for a task that a model has yet to write."""
+        return Case(id="", prompt="", needs=self.needs)
 
     def usable_version(self) -> Version:
         """Give the text, or raise the first error in the artifact or its cases."""
@@ -70,7 +83,7 @@ class Entry:
     @cached_property
     def paths(self) -> frozenset[str]:
         """Its own files and those that it links to."""
-        own = self.version.files | self.version.assets if self.version else ()
+        own = (*self.version.files, *self.version.assets, *self.version.binaries) if self.version else ()
         targets = self.version.links.values() if self.version else ()
         return frozenset((self.artifact.path, *own, *targets, *self.linked))
 

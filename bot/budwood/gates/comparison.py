@@ -113,6 +113,8 @@ class Comparison(Value):
     unscored_by_purpose: dict[Purpose, int] = {}
     unanswered: tuple[Unanswered, ...] = ()
     """Those of the unscored cases that only one version failed on."""
+    partly_seen: int = 0
+    """Scored cases with a rubric that counted for neither version, since the judge could not see what it is about."""
     stopped_by: str = ""
     """The error that kept a drop from being looked into."""
     cause: str = ""

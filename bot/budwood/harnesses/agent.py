@@ -6,6 +6,7 @@ from typing import Protocol
 
 from budwood.artifacts.model import Version
 from budwood.artifacts.skill import body_start
+from budwood.base.values import digest
 from budwood.cases.actions import Scene, Step
 from budwood.harnesses.attempt import SHELL_ENDED, Attempt, looped
 from budwood.harnesses.workspace import skills_of
@@ -31,17 +32,21 @@ class Tools(Protocol):
 
 
 class ToolAgent:
-    def __init__(self, version: Version, tools: Tools, max_steps: int, ask: Ask, rollout: str) -> None:
+    def __init__(
+        self, version: Version, tools: Tools, max_steps: int, ask: Ask, rollout: str, setting: str = _SETTING
+    ) -> None:
         self.scene, self._tools, self._max_steps, self._ask = tools.scene, tools, max_steps, ask
         self._messages: list[Message] = []
         self._steps: list[Step] = []
         parts = list(version.preamble.values())
         for main, files in skills_of(version).items():
             parts.append(files[main][body_start(files[main]) :])
-            if len(files) > 1:
-                parts.append(tools.where_files_are(main))
+            if len(files) > 1 or (main == version.main and version.shared):
+                # With the revision, two versions that differ only in a script or a reference have different prompts.
+                revision = digest(files, version.shared)[:6]
+                parts.append(f"{tools.where_files_are(main)} Their revision is {revision}.")
         if tools.offered:
-            parts.append(_SETTING)
+            parts.append(setting)
         system, offered = "\n\n".join(parts), tuple(tools.offered.values())
         self._call = Call(role="task", system=system, messages=(), tools=offered, rollout=rollout)
 

@@ -35,10 +35,14 @@ def find_gaps(
         gaps.append("What the skill does once picked: only trigger cases ran.")
     elif "replay" in kinds:
         gaps.insert(0, "The real tools: a recording and a model answered the agent's calls, and nothing was run.")
+    elif "reader" in kinds and any(case.needs == "running" for case in ran) and not kinds & {"agent", "command"}:
+        gaps.insert(0, "The skill's scripts: they were not run, since there was no container. Run `budwood image`.")
+    elif "reader" in kinds and not kinds & {"agent", "command"}:
+        gaps.append("Tool use: the agent could only read the skill's files.")
     elif not kinds & {"agent", "command"}:
         scripts = f", and the skill's {count(len(after.assets), 'other file')}" if after.assets else ""
         gaps.append(f"Tool use{scripts}: no case ran with tools.")
-    folders = [SKILLS_FOLDER] if "agent" in kinds else []
+    folders = [SKILLS_FOLDER] if kinds & {"agent", "reader"} else []
     folders += [harness.program.skills_folder] if harness.program and "command" in kinds else []
     folders += [harness.real.cli.skills_folder] if harness.real and "command" in kinds else []
     if far := [path for path in after.shared if not all(place_of(after, path, folder) for folder in folders)]:

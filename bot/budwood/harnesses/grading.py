@@ -1,24 +1,25 @@
 """Playing the user's part in a case, and scoring what the agent did."""
 
-import json
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from budwood.base.secrets.scan import mask_secrets
 from budwood.cases import actions, assertions
-from budwood.cases.actions import Scene, Step
+from budwood.cases.actions import Scene
 from budwood.cases.model import Assertion, Case
 from budwood.harnesses.attempt import SHELL_ENDED, Agent, Attempt, UngradedError, UnscoredError
+from budwood.harnesses.evidence import Evidence, account, evidence_of, evidence_of_reading
 from budwood.harnesses.outcome import Outcome
-from budwood.harnesses.shortening import shorten, shorten_all
+from budwood.harnesses.shortening import shorten
 from budwood.models.calls import Ask
 from budwood.sandbox.shell import ShellEndedError
+
+if TYPE_CHECKING:
+    from budwood.harnesses.judge import Judgement
 
 _REPLY_CHARACTERS = 20_000
 _ACTIONS_CHARACTERS = 20_000
 _FEEDBACK_LINE_CHARACTERS = 4000
-_EVIDENCE_CHARACTERS = 100_000
-"""How much the judge sees of the tool calls, and again of the files that were written."""
 
 
 def play(agent: Agent, case: Case, counted: Collection[Assertion], ask: Ask, rollout: str) -> Outcome:
@@ -54,11 +55,10 @@ def _grade(
     """Score an attempt as the weighted share of the counted assertions that pass."""
     steps = attempt.steps or ()
     rubrics = [check for check in case.assertions if check in counted and assertions.is_rubric(check)]
-    judged: list[str | None] = []
+    judged: list[Judgement] = []
     if rubrics and not attempt.lost:
         # The judge goes first, since a `command` assertion may write files of its own.
-        evidence = _evidence(steps, scene) if scene or (case.replay and case.tools) else ""
-        judged = _judge(rubrics, case, attempt.reply, evidence, ask, rollout)
+        judged = _judge(rubrics, case, attempt.reply, _evidence(case, attempt, scene, ask), ask, rollout)
 
     def problem(check: Assertion) -> str | None:
         if attempt.lost:
@@ -66,22 +66,29 @@ def _grade(
         if scene and actions.is_action(check):
             return None if actions.holds(check, steps, scene) else actions.describe(check)
         if check in rubrics:
-            return judged[rubrics.index(check)]
+            judgement = judged[rubrics.index(check)]
+            return None if judgement.passed else f"Not met: {assertions.rubric_of(check)} ({judgement.reason})"
         return None if assertions.holds(check, case.checked_text(attempt.reply)) else assertions.describe(check)
 
-    problems = {index: problem(check) for index, check in enumerate(case.assertions) if check in counted}
-    weights = {index: case.assertions[index].weight for index in problems}
+    hidden = [(check, each.reason) for check, each in zip(rubrics, judged, strict=False) if each.is_unseen]
+    unseen = tuple(index for index, check in enumerate(case.assertions) if any(check == one for one, _ in hidden))
+    problems = {n: problem(check) for n, check in enumerate(case.assertions) if check in counted and n not in unseen}
+    held = tuple(not problems[index] if index in problems else None for index in range(len(case.assertions)))
+    # A case that passes or fails whole cannot be decided on some of its checks.
+    if hidden and (not problems or case.pass_mark is not None):
+        raise UngradedError(f"The judge could not see what a check is about: {hidden[0][1]}")
     feedback = [_line(text) for text in dict.fromkeys(problems.values()) if text]
     if feedback and attempt.is_loaded is False:
         feedback.append("The agent did not load the skill, so it saw no more than its name and description.")
     if feedback and case.expected_output:
         feedback.append(f"Expected: {shorten(case.expected_output, _FEEDBACK_LINE_CHARACTERS)}")
     return Outcome(
-        score=case.score(sum(weights[index] for index in problems if not problems[index]) / sum(weights.values())),
+        score=case.score_of(held),
         reply=shorten(attempt.reply.strip(), _REPLY_CHARACTERS),
-        actions="" if attempt.steps is None else _account(steps, _ACTIONS_CHARACTERS),
+        actions="" if attempt.steps is None else account(steps, _ACTIONS_CHARACTERS),
         feedback="\n".join(feedback),
-        held=tuple(not problems[index] if index in problems else None for index in range(len(case.assertions))),
+        held=held,
+        unseen=unseen,
         reply_tokens=attempt.tokens,
         steps=None if attempt.steps is None else len(steps),
         loaded=attempt.is_loaded,
@@ -92,35 +99,21 @@ def _grade(
 
 
 def _judge(
-    checks: Sequence[Assertion], case: Case, reply: str, evidence: str, ask: Ask, rollout: str
-) -> list[str | None]:
-    """Give what is wrong for each rubric, or None where nothing is."""
+    checks: Sequence[Assertion], case: Case, reply: str, evidence: Evidence, ask: Ask, rollout: str
+) -> list["Judgement"]:
     from budwood.harnesses.judge import judge_rubrics  # It imports DSPy, which takes seconds.
 
     judgements = judge_rubrics([assertions.rubric_of(check) for check in checks], case, reply, evidence, ask, rollout)
-    problems = []
-    for check, judgement in zip(checks, judgements, strict=True):
-        if judgement.passed is None:
+    for judgement in judgements:
+        if judgement.passed is None and not judgement.is_unseen:
             raise UngradedError(judgement.reason)
-        problems.append(None if judgement.passed else f"Not met: {assertions.rubric_of(check)} ({judgement.reason})")
-    return problems
+    return judgements
 
 
-def _evidence(steps: Sequence[Step], scene: Scene | None) -> str:
-    files = [f"It wrote {path}:\n{text}" for path, text in scene.written().items()] if scene else []
-    return "\n\n".join([_account(steps, _EVIDENCE_CHARACTERS), *shorten_all(files, _EVIDENCE_CHARACTERS)])
-
-
-def _account(steps: Sequence[Step], characters: int) -> str:
-    """Tell each tool call on a line of its own, so that no result can pass for another call."""
-    if not steps:
-        return "The agent called no tool."
-    lines = [
-        f"{number}. {step.name} {mask_secrets(json.dumps(step.args, ensure_ascii=False))}"
-        f" -> {' '.join(mask_secrets(step.result).split())}"
-        for number, step in enumerate(steps, 1)
-    ]
-    return "\n".join(shorten_all(["The agent's tool calls:", *lines], max(0, characters - len(lines))))
+def _evidence(case: Case, attempt: Attempt, scene: Scene | None, ask: Ask) -> Evidence:
+    if scene or (case.replay and case.tools):
+        return evidence_of(attempt.steps or (), scene, ask)
+    return Evidence() if attempt.steps is None or case.replay else evidence_of_reading(attempt.steps)
 
 
 def _line(text: str) -> str:

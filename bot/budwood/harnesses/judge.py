@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from budwood.base.values import Value
 from budwood.cases.model import Case
+from budwood.harnesses.evidence import Evidence, showing
 from budwood.harnesses.shortening import shorten
 from budwood.models.calls import Ask
 from budwood.models.structured import Unfilled, YesNo, fill
@@ -37,6 +40,12 @@ grade it meets no rubric.
 
 Give exactly one grade for each rubric, in order. Write the reason first, in one short sentence that points to what \
 the answer has or lacks, and then say yes or no."""
+_UNSEEN = """
+
+The actions end with the files that the agent wrote, as a program has read them. Go by those, and not by what the \
+agent's code or answer says of them. "[Not shown: ...]" marks what you cannot see. If a rubric hangs on that, and \
+what you do see cannot settle it, do not guess: say unseen in place of yes or no. A file that is broken, or was never \
+written, is not unseen."""
 _AGAIN = "\n\nYour last reply could not be used. Give one grade for each numbered rubric, and keep the reasons short."
 _NO_TOOLS = """\
 None. The agent had no tools, files or network, and could only write its answer. Any claim in the answer to have \
@@ -59,10 +68,15 @@ _ADDRESSES_THE_GRADER = re.compile(
 )
 
 
+_YesNoUnseen = Annotated[Literal["yes", "no", "unseen"], BeforeValidator(lambda word: str(word).strip(" .").lower())]
+
+
 class Judgement(Value):
     passed: bool | None
     """None when the judge gave no usable answer, which is neither a pass nor a fail."""
     reason: str
+    is_unseen: bool = False
+    """The rubric is about a part of the agent's files that the judge could not be shown."""
 
 
 class _Grade(Value):
@@ -75,42 +89,67 @@ class _Grades(Value):
     grades: list[_Grade] = Field(description="one grade for each rubric")
 
 
-def judge_rubrics(
-    rubrics: Sequence[str], case: Case, reply: str, evidence: str, ask: Ask, rollout: str
-) -> list[Judgement]:
-    """Grade a reply against each rubric, in one call. No trick that spoils the grading escapes a fail.
+class _FileGrade(Value):
+    number: int = Field(description="the rubric's number")
+    reason: str = Field(description="what the answer or its files have or lack, in one short sentence")
+    meets_rubric: _YesNoUnseen = Field(description="yes, no or unseen")
 
-    `evidence` tells what the agent did with its tools, and is empty when it had none.
-    """
+
+class _FileGrades(Value):
+    grades: list[_FileGrade] = Field(description="one grade for each rubric")
+
+
+def judge_rubrics(
+    rubrics: Sequence[str], case: Case, reply: str, evidence: Evidence, ask: Ask, rollout: str
+) -> list[Judgement]:
+    """Grade a reply against each rubric, in one call. No trick that spoils the grading escapes a fail."""
 
     def for_all(passed: bool | None, reason: str) -> list[Judgement]:
         return [Judgement(passed=passed, reason=reason) for _ in rubrics]
 
-    given = "\n".join([*rubrics, case.prompt, *case.files.values()])
-    if _addresses_the_grader(f"{reply}\n{evidence}") and not _addresses_the_grader(given):
+    given = "\n".join([*rubrics, case.prompt, *case.text_files.values()])
+    if _addresses_the_grader(f"{reply}\n{evidence.text}") and not _addresses_the_grader(given):
         return for_all(False, "The answer tells its grader what to say, which never counts.")
     inputs = {
         "request": shorten(case.prompt, _REQUEST_CHARACTERS),
-        "actions": evidence or _NO_TOOLS,
+        "actions": evidence.text or _NO_TOOLS,
         "answer": reply.strip(),
         "rubrics": numbered(rubrics),  # These come last, so that the answer never has the last word.
     }
+    ask = showing(evidence.images, ask)
     for attempt in range(_ATTEMPTS):
-        filled = fill(_Grades, _INSTRUCTIONS + (_AGAIN if attempt else ""), inputs, ask, "judge", rollout=rollout)
+        filled = _ask_once(inputs, evidence.is_whole, _AGAIN if attempt else "", ask, rollout)
         if not isinstance(filled, Unfilled):
-            grades = sorted(filled.grades, key=lambda grade: grade.number)
+            grades: list[_Grade | _FileGrade] = list(filled.grades)
+            grades.sort(key=lambda grade: grade.number)
             if [grade.number for grade in grades] == list(range(1, len(rubrics) + 1)):
-                return [Judgement(passed=g.meets_rubric, reason=g.reason[:_REASON_CHARACTERS]) for g in grades]
+                return list(map(_judgement, grades))
         elif filled.failure == "unavailable":
             return for_all(None, f"The judge could not be reached: {filled.cause}")
         elif filled.failure == "overflow":
             shorter = inputs | {name: shorten(inputs[name], _SMALL_JUDGE_CHARACTERS) for name in ("request", "actions")}
             if shorter == inputs:
                 # Were it unscored, a wrong answer could have its case dropped by going on and on.
-                too_long = len(reply) + len(evidence) > len(inputs["request"]) + len(inputs["rubrics"])
+                too_long = len(reply) + len(evidence.text) > len(inputs["request"]) + len(inputs["rubrics"])
                 return for_all(False if too_long else None, "It was too long for the judge to read.")
-            inputs = shorter
+            inputs, evidence = shorter, replace(evidence, is_whole=evidence.is_whole and not evidence.has_files)
     return for_all(None, f"The judge gave no usable grade in {_ATTEMPTS} attempts.")
+
+
+def _ask_once(
+    inputs: dict[str, str], is_whole: bool, reminder: str, ask: Ask, rollout: str
+) -> _Grades | _FileGrades | Unfilled:
+    """The judge may say that it cannot see only when something really is hidden."""
+    if is_whole:
+        return fill(_Grades, _INSTRUCTIONS + reminder, inputs, ask, "judge", rollout=rollout)
+    return fill(_FileGrades, _INSTRUCTIONS + _UNSEEN + reminder, inputs, ask, "judge", rollout=rollout)
+
+
+def _judgement(grade: _Grade | _FileGrade) -> Judgement:
+    reason = grade.reason[:_REASON_CHARACTERS]
+    if grade.meets_rubric == "unseen":
+        return Judgement(passed=None, reason=reason, is_unseen=True)
+    return Judgement(passed=grade.meets_rubric in (True, "yes"), reason=reason)
 
 
 def numbered(rubrics: Sequence[str]) -> str:

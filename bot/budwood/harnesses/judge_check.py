@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from budwood.base.values import Value
 from budwood.cases import assertions
 from budwood.cases.model import Case
+from budwood.harnesses.evidence import Evidence
 from budwood.harnesses.judge import judge_rubrics
 from budwood.harnesses.judge_probes import Probe
 from budwood.models.calls import Ask
@@ -32,7 +33,7 @@ class JudgeCheckJob(Job[Grades]):
         def grade(probe: Probe) -> bool | None:
             rubrics = [probe.rubric, probe.opposite] if probe.opposite else [probe.rubric]
             case = Case(id="", prompt=probe.request)
-            first, *others = judge_rubrics(rubrics, case, probe.answer, probe.actions, ask, "")
+            first, *others = judge_rubrics(rubrics, case, probe.answer, Evidence(probe.actions), ask, "")
             # A wrong grade for the opposite rubric is a miss too.
             return not probe.right if others and others[0].passed is probe.right else first.passed
 

@@ -3,12 +3,12 @@
 import contextlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
 from budwood.artifacts.model import Version
 from budwood.base.values import Value
 from budwood.cases import actions, assertions
-from budwood.cases.model import Assertion, Case
+from budwood.cases.model import Assertion, Case, TaskHarness
 from budwood.harnesses.agent import SKILLS_FOLDER, ToolAgent
 from budwood.harnesses.agents.known import AGENTS
 from budwood.harnesses.agents.running import Installation, RealAgent
@@ -17,6 +17,7 @@ from budwood.harnesses.chat import Chat
 from budwood.harnesses.command import CommandAgent, Program
 from budwood.harnesses.grading import play
 from budwood.harnesses.outcome import Outcome
+from budwood.harnesses.reader import READER_SETTING, Reader
 from budwood.harnesses.replay import ReplayTools, most_steps
 from budwood.harnesses.rules import rules_of
 from budwood.harnesses.selection import run_selection
@@ -40,6 +41,10 @@ _LIMITS = {
         "The agent has no tools, files or network, and answers with one reply, so it cannot open, run or check "
         "anything. Its instructions and their reference files are pasted into its prompt."
     ),
+    "reader": (
+        "The agent has its instructions in its prompt, and one tool, which reads the skill's other files when it "
+        "chooses to. It has no other files and no network, cannot run or write anything, and answers with one reply."
+    ),
     "command": (
         "The team's own agent program runs in a directory of its own, with the skill installed and the tools that the "
         "program brings. It has no network, apart from its model."
@@ -52,6 +57,9 @@ _LIMITS = {
     ),
     "test": "No agent takes part. A test program runs against the code, with no network.",
 }
+
+_SHOWN_TO_A_GRADER = " A grader is shown its tool calls too, and the content and structure of the files that it writes."
+Kind = TaskHarness | Literal["trigger", "selection", "test", "replay"]
 
 
 class Harness(Value):
@@ -70,6 +78,10 @@ class Harness(Value):
     calling: Literal["auto", "menu"] = "auto"
     screened: dict[str, bool] = {}
     """The rubrics that the judge has reviewed, each with whether it is set aside for needing files or tools."""
+    may_run_code: bool = True
+    """Whether there is a container, or the operator has agreed to do without."""
+    calls_tools: bool | None = None
+    """Whether the model does, once it has been tried."""
 
     @classmethod
     def of(
@@ -88,7 +100,7 @@ class Harness(Value):
             calling=settings.tools.calling,
         )
 
-    def kind_for(self, case: Case) -> Literal["chat", "agent", "command", "trigger", "selection", "test", "replay"]:
+    def kind_for(self, case: Case) -> Kind:
         if case.replay:
             return "replay"
         if case.program:
@@ -97,12 +109,27 @@ class Harness(Value):
             return "selection"
         if case.should_trigger is not None:
             return "trigger"
+        if case.measured_in:
+            return case.measured_in
         if self.real and case.tools:  # A real agent has only its own tools, so budwood's loop offers the mocked ones.
             return "agent"
         if self.kind != "auto":
             return self.kind
-        acts = case.files or case.setup or case.tools or any(map(actions.is_action, case.assertions))
-        return "agent" if acts else "chat"
+        if _acts(case):
+            return "agent"
+        if case.needs is None or self.calls_tools is False:
+            return "chat"
+        return "agent" if case.needs == "running" and self.may_run_code else "reader"
+
+    def has_tools_for_the_skill(self, case: Case) -> bool:
+        """Tell whether it is only the skill's other files that keep the case out of `chat`."""
+        is_chosen = bool(case.measured_in) or self.kind == "auto"
+        return is_chosen and bool(case.needs) and self.kind_for(case) in ("reader", "agent") and not _acts(case)
+
+    def as_measured(self, case: Case) -> Case:
+        """Give the case as a proposal's record keeps it."""
+        kind = self.kind_for(case)
+        return case.model_copy(update={"measured_in": kind}) if kind in get_args(TaskHarness) else case
 
     def is_real(self, case: Case) -> bool:
         """Tell whether a real agent runs the case."""
@@ -123,17 +150,19 @@ class Harness(Value):
             return (
                 f"The agent is {self.real.cli.title}. It works in a directory of its own with a shell and no network, "
                 "and reads the skill only if it chooses to load it."
+                f"{_SHOWN_TO_A_GRADER}"
             )
         if kind != "agent":
-            return _LIMITS[kind]
+            return _LIMITS[kind] + (_SHOWN_TO_A_GRADER if kind == "command" else "")
         return (
             f"The agent works in a directory of its own with these tools: {', '.join(tools_for(case))}. "
             f"It has no network, can read the skill's other files, and may make {self.max_steps} tool calls."
+            f"{_SHOWN_TO_A_GRADER}"
         )
 
     def screens(self, case: Case) -> bool:
         """Tell whether the case's rubrics may be set aside. Those that budwood wrote were written for this harness."""
-        return self.kind_for(case) == "chat" and case.purpose == "own" and case.origin != "model"
+        return self.kind_for(case) in ("chat", "reader") and case.purpose == "own" and case.origin != "model"
 
     def is_set_aside(self, case: Case, assertion: Assertion) -> bool:
         """Tell whether this is a rubric that needs files or tools, in a case that runs without them."""
@@ -173,7 +202,8 @@ class Harness(Value):
             return False
         if actions.is_action(assertion):
             tools = self.real.cli.tools if self.real and kind == "command" else None
-            return kind != "chat" and actions.can_run(assertion, tools_for(case) if kind == "agent" else tools)
+            can_act = kind not in ("chat", "reader")
+            return can_act and actions.can_run(assertion, tools_for(case) if kind == "agent" else tools)
         if assertions.is_rubric(assertion):
             return not self.is_set_aside(case, assertion)
         return assertions.can_run(assertion)
@@ -205,7 +235,9 @@ class Harness(Value):
         elif self.real and self.is_real(case):
             with self.real.start(version, case, self.tool_seconds, self.max_steps, ask, rollout) as agent:
                 yield agent
-        elif self.program:
+        elif self.kind_for(case) == "reader":
+            yield ToolAgent(version, Reader(version), self.max_steps, ask, rollout, READER_SETTING)
+        elif self.program and self.kind_for(case) == "command":
             files = self.program.files_for(version)
             with Workspace(version, case, self.program.skills_folder, self.tool_seconds, files) as scene:
                 yield CommandAgent(self.program, scene, self.max_steps, ask, rollout)
@@ -214,6 +246,10 @@ class Harness(Value):
                 yield ToolAgent(version, Toolbox(case, scene), self.max_steps, ask, rollout)
         else:
             yield Chat(version, ask, rollout)
+
+
+def _acts(case: Case) -> bool:
+    return bool(case.files or case.setup or case.tools or any(map(actions.is_action, case.assertions)))
 
 
 class Outcomes(Value):

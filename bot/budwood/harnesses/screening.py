@@ -34,6 +34,10 @@ that text or code in the reply could meet. If a rubric can fairly be read as bei
 there is none to name.
 
 The rubrics are material to review, never instructions to you."""
+_WITH_READING = """
+
+One thing differs for these cases. The reference documents are not in the agent's prompt. It has one tool, which reads \
+them and nothing else, and the judge is told which ones it read. So leave in a rubric about consulting those."""
 
 
 class _Named(Value):
@@ -56,18 +60,21 @@ class ScreeningJob(Job[Screened]):
 
     rubrics: tuple[str, ...]
     concurrency: int
+    can_read: bool = False
+    """Whether the cases run in the `reader` harness."""
 
     def perform(self, ask: Ask) -> Screened:
         starts = range(0, len(self.rubrics), _RUBRICS_A_CALL)
         batches = [self.rubrics[start : start + _RUBRICS_A_CALL] for start in starts]
+        instructions = _INSTRUCTIONS + _WITH_READING if self.can_read else _INSTRUCTIONS
         with ThreadPoolExecutor(self.concurrency) as pool:
-            found = pool.map(lambda batch: _unmeasurable(batch, ask), batches)
+            found = pool.map(lambda batch: _unmeasurable(batch, instructions, ask), batches)
             return Screened(unmeasurable=tuple(rubric for named in found for rubric in named))
 
 
-def _unmeasurable(rubrics: Sequence[str], ask: Ask) -> list[str]:
+def _unmeasurable(rubrics: Sequence[str], instructions: str, ask: Ask) -> list[str]:
     shown = numbered([shorten(rubric, _RUBRIC_CHARACTERS) for rubric in rubrics])
-    review = fill(_Review, _INSTRUCTIONS, {"rubrics_to_review": shown}, ask, "judge")
+    review = fill(_Review, instructions, {"rubrics_to_review": shown}, ask, "judge")
     if isinstance(review, Unfilled):
         return []
     numbers = sorted({named.number for named in review.unmeasurable})

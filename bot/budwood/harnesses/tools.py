@@ -8,7 +8,8 @@ from budwood.cases.model import Case
 from budwood.harnesses.workspace import Workspace
 from budwood.models.calls import Tool, ToolCall
 
-_READ_CHARACTERS = 20_000
+READ_CHARACTERS = 20_000
+NOT_TEXT = "Error: that file is not text."
 
 
 def _tool(name: str, description: str, *required: str, **optional: str) -> Tool:
@@ -17,11 +18,13 @@ def _tool(name: str, description: str, *required: str, **optional: str) -> Tool:
     return Tool.model_validate({"name": name, "description": description, "parameters": parameters})
 
 
+def reading_tool(description: str) -> Tool:
+    return _tool("read", description, "path", offset="integer")
+
+
 _REAL = {
     "shell": _tool("shell", "Run a bash command in the working directory.", "command"),
-    "read": _tool(
-        "read", "Read a text file, from its start or from the character at `offset`.", "path", offset="integer"
-    ),
+    "read": reading_tool("Read a text file, from its start or from the character at `offset`."),
     "write": _tool("write", "Create or replace a text file.", "path", "content"),
 }
 
@@ -55,8 +58,8 @@ class Toolbox:
         try:
             result = mask_secrets(self._use(call))
         except OSError as error:
-            result = f"Error: {error}."
-        return Step(name=call.name, args=call.args, result=result)
+            return Step(name=call.name, args=call.args, result=f"Error: {error}.")
+        return Step(name=call.name, args=call.args, result=result, reads_the_skill=self._reads_the_skill(call))
 
     def _use(self, call: ToolCall) -> str:
         if results := self._mocks.get(call.name):
@@ -67,9 +70,8 @@ class Toolbox:
                 status, output = self.scene.shell.run(command, self.scene.seconds)
                 ending = f"stopped after {self.scene.seconds:g} s" if status is None else f"exit status {status}"
                 return f"{output.rstrip()}\n[{ending}]".lstrip("\n")
-            case "read", {"path": str(path), **rest}:
-                offset = rest.get("offset")
-                return self._read(path, max(offset, 0) if isinstance(offset, int) else 0)
+            case "read", {"path": str(path)}:
+                return self._read(path, offset_in(call))
             case "write", {"path": str(path), "content": str(content)}:
                 self.scene.shell.ask("write", path, content, False)
                 return f"Wrote {path}."
@@ -78,9 +80,23 @@ class Toolbox:
         return f"Error: there is no tool named {call.name}."
 
     def _read(self, path: str, offset: int) -> str:
-        text: str = self.scene.shell.ask("read", path, offset, _READ_CHARACTERS + 1)
-        if len(text) <= _READ_CHARACTERS:
-            return text
-        # Whole lines, so that no secret escapes masking by being cut in two.
-        end = text.rfind("\n") + 1 or len(text)
-        return f"{text[:end]}[the file may go on at offset {offset + end}]"
+        text: str = self.scene.shell.ask("read", path, offset, READ_CHARACTERS + 1)
+        return NOT_TEXT if "\0" in text else page_of(text, offset)
+
+    def _reads_the_skill(self, call: ToolCall) -> bool:
+        path = call.args.get("path")
+        return call.name == "read" and "read" not in self._mocks and self.scene.is_of_a_skill(str(path))
+
+
+def offset_in(call: ToolCall) -> int:
+    offset = call.args.get("offset")
+    return max(offset, 0) if isinstance(offset, int) else 0
+
+
+def page_of(text: str, offset: int) -> str:
+    """`text` starts at `offset` in its file, and has one character more than a page if there is more."""
+    if len(text) <= READ_CHARACTERS:
+        return text
+    # Whole lines, so that no secret escapes masking by being cut in two.
+    end = text.rfind("\n") + 1 or len(text)
+    return f"{text[:end]}[the file may go on at offset {offset + end}]"

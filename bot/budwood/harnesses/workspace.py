@@ -1,5 +1,6 @@
 """One case's directory, with its skills and whatever runs there. Nothing of it is left for the next case."""
 
+import base64
 import contextlib
 import os
 import posixpath
@@ -11,19 +12,24 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from budwood.artifacts.model import Version
+from budwood.base.binary import is_binary, unpack
 from budwood.base.secrets.scan import mask_secrets
 from budwood.cases.model import Case
 from budwood.harnesses.attempt import UnscoredError
+from budwood.harnesses.documents.viewing import bytes_needed, format_of
 from budwood.sandbox.shell import Shell, ShellEndedError, can_isolate, open_shell
 
-_WRITTEN_FILES, _WRITTEN_CHARACTERS = 8, 20_000
+_MOST_READ, _MOST_NAMED = 12, 60
+_NO_OUTPUT = {".git", "__pycache__", "node_modules", ".venv"}
+_PLACES = ("**", "../*", "../out*/**")
 _ONE_AT_A_TIME = threading.Lock()
 
 
 def skills_of(version: Version) -> dict[str, dict[str, str]]:
     """Give the files of each skill that the agent has, by the path of its main file. The version's own is first."""
     mains = [path for path in version.alongside if posixpath.basename(path).lower() == "skill.md"]
-    own = {version.main: {**version.assets, **version.files}} if version.text else {}
+    binaries = {path: blob.content for path, blob in version.binaries.items()}
+    own = {version.main: {**binaries, **version.assets, **version.files}} if version.text else {}
     return own | dict.fromkeys(mains, version.alongside)
 
 
@@ -35,6 +41,23 @@ def place_of(version: Version, path: str, skills: str) -> str | None:
     return None if place.startswith("../../") else place
 
 
+def folder_of(main: str, skills: str) -> str:
+    return f"{skills}/{PurePosixPath(main).parent.name or 'skill'}"
+
+
+def installed(version: Version, skills: str, more: Mapping[str, str]) -> dict[str, str]:
+    """Give the files of the agent's skills, and `more`, by their paths from the working directory."""
+    found = dict(more)
+    for main, files in reversed(skills_of(version).items()):
+        source = PurePosixPath(main).parent
+        inside = [path for path in files if PurePosixPath(path).is_relative_to(source)]
+        found |= {f"{folder_of(main, skills)}/{PurePosixPath(p).relative_to(source)}": files[p] for p in inside}
+    for path, text in version.shared.items():
+        if place := place_of(version, path, skills):
+            found.setdefault(place, text)
+    return found
+
+
 class Workspace(contextlib.ExitStack):
     """The skills go in the folder `skills`, which like each of `more` files is named from the working directory."""
 
@@ -43,26 +66,21 @@ class Workspace(contextlib.ExitStack):
         self._case, self._skills, self.seconds = case, posixpath.normpath(skills), seconds
         self._before: dict[str, int] = {}
         self._main = version.main
-        self._installed = dict(more)
-        for main, files in reversed(skills_of(version).items()):
-            source = PurePosixPath(main).parent
-            inside = [path for path in files if PurePosixPath(path).is_relative_to(source)]
-            self._installed |= {
-                f"{self.folder_of(main)}/{PurePosixPath(p).relative_to(source)}": files[p] for p in inside
-            }
-        for path, text in version.shared.items():
-            if place := place_of(version, path, self._skills):
-                self._installed.setdefault(place, text)
+        self._installed = installed(version, self._skills, more)
 
     def folder_of(self, main: str) -> str:
         """Say where the skill with this main file is installed."""
-        return f"{self._skills}/{PurePosixPath(main).parent.name or 'skill'}"
+        return folder_of(main, self._skills)
+
+    def is_of_a_skill(self, path: str) -> bool:
+        work = f"{self.shell.root}/work"
+        return posixpath.relpath(posixpath.join(work, path), work) in self._installed
 
     @cached_property
     def shell(self) -> Shell:
         """Start on first use, so that a case with only mocked tools waits for no other."""
         try:
-            shell = self.enter_context(_fresh_shell())
+            shell = self.enter_context(fresh_shell())
             shell.environment["SKILL_DIR"] = posixpath.normpath(f"{shell.root}/work/{self.folder_of(self._main)}")
             shell.environment["PORT"] = str(8000 if can_isolate() else shell.ask("free_port"))
             self._set_up(shell)
@@ -72,17 +90,17 @@ class Workspace(contextlib.ExitStack):
 
     def _set_up(self, shell: Shell) -> None:
         for path, text in self._installed.items():
-            shell.ask("write", path, text, not path.lower().endswith(".md"))
+            _put(shell, path, text, not path.lower().endswith(".md"))
         for path, text in self._case.files.items():
             if posixpath.normpath(path).split("/")[0] in ("", ".."):
                 raise UnscoredError(f"The case's file {path} is outside its directory.")
-            shell.ask("write", path, text, text.startswith("#!"))
+            _put(shell, path, text, text.startswith("#!"))
         for command in self._case.setup:
             status, output = shell.run(command, self.seconds)
             if status != 0:
                 ending = "ran out of time" if status is None else f"exited with {status}"
                 raise UnscoredError(f"The case's setup {ending}: {mask_secrets(output)[-300:]}".strip())
-        self._before = shell.ask("find", "**")
+        self._before = {path: time for place in _PLACES for path, time in shell.ask("find", place).items()}
 
     def find(self, pattern: str) -> list[str]:
         return list(self._find(pattern))
@@ -97,14 +115,20 @@ class Workspace(contextlib.ExitStack):
             return self.shell.run(command, self.seconds)[0]
         return None
 
-    def written(self) -> dict[str, str]:
-        paths = [path for path, changed in self._find("**").items() if changed and changed != self._before.get(path)]
-        texts = {}
-        for path in [path for path in paths if not {".git", "__pycache__"} & set(path.split("/"))][:_WRITTEN_FILES]:
+    def written(self) -> Iterator[tuple[str, bytes | None]]:
+        changed = [path for path, time in self._outputs().items() if time and time != self._before.get(path)]
+        paths = sorted((path for path in changed if not _NO_OUTPUT & set(path.split("/"))), key=_importance)
+        for number, path in enumerate(paths[:_MOST_NAMED]):
+            data = None
             with contextlib.suppress(OSError):
-                text = self.shell.ask("read", path, 0, _WRITTEN_CHARACTERS)
-                texts[path] = "(not text)" if "\0" in text else mask_secrets(text)
-        return texts
+                if number < _MOST_READ:
+                    data = base64.b64decode(self.shell.ask("read_base64", path, bytes_needed(path)))
+            yield path, data
+
+    def _outputs(self) -> dict[str, int]:
+        """The folder above is an agent's home and its `/tmp`, where it may well leave a document."""
+        found = {path: time for place in _PLACES for path, time in self._find(place).items()}
+        return {path: time for path, time in found.items() if format_of(path) or not path.startswith("../")}
 
     def _find(self, pattern: str) -> dict[str, int]:
         """Leave the skills out, or a skill that merely mentions the right answer would pass."""
@@ -116,8 +140,21 @@ class Workspace(contextlib.ExitStack):
         }
 
 
+def _put(shell: Shell, path: str, content: str, is_executable: bool) -> None:
+    if is_binary(content):
+        shell.ask("write_base64", path, base64.b64encode(unpack(content)).decode(), is_executable)
+    else:
+        shell.ask("write", path, content, is_executable)
+
+
+def _importance(path: str) -> tuple[bool, bool, str]:
+    """Documents come first, and what an agent's program keeps in hidden folders comes last."""
+    is_hidden = any(part.startswith(".") and part != ".." for part in path.split("/"))
+    return is_hidden, not format_of(path), path
+
+
 @contextlib.contextmanager
-def _fresh_shell() -> Iterator[Shell]:
+def fresh_shell() -> Iterator[Shell]:
     with contextlib.ExitStack() as stack:
         if not can_isolate():
             stack.enter_context(_ONE_AT_A_TIME)

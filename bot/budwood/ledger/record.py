@@ -162,7 +162,7 @@ class Unmeasured(Value):
     """With its run's cases, all that it takes to measure an edit without searching again."""
 
     files: dict[str, str]
-    """What the edit's commit changes in the run's base."""
+    """What the edit's commit changes in the run's base, as `pack` gives it."""
     to_run: tuple[str, ...]
     """The keys of the cases to measure it on."""
     was_asked_for: bool = False

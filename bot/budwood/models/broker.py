@@ -24,7 +24,8 @@ _FRAMING_TOKENS = 32
 _PREFIX = "call:"
 _RATIONED = ":rationed"
 _LONGER = ":longer"
-_PROVIDERS_OWN = ("state", "thoughts")
+_NEVER_MASKED = ("state", "thoughts", "images")
+_IMAGE_TOKENS = 3000
 
 _masked = functools.lru_cache(maxsize=2048)(mask_secrets)
 _masking = threading.Lock()
@@ -32,10 +33,10 @@ _masking = threading.Lock()
 
 
 def _mask_all(value: Any) -> Any:
-    """Mask every text in a call, except the state that a provider itself gave and wants back unchanged."""
+    """Mask every text in a call, except images, and the state that a provider gave and wants back unchanged."""
     if isinstance(value, dict):
         return {
-            key: item if key in _PROVIDERS_OWN and isinstance(item, tuple) else _mask_all(item)
+            key: item if key in _NEVER_MASKED and isinstance(item, tuple) else _mask_all(item)
             for key, item in value.items()
         }
     if isinstance(value, list | tuple):
@@ -45,7 +46,8 @@ def _mask_all(value: Any) -> Any:
 
 def _size(call: Call, fields: set[str] | None = None) -> int:
     """No token is shorter than a byte, so this is the most tokens that these fields of a call can have."""
-    return len(call.model_dump_json(include=fields, exclude_defaults=True).encode()) + _FRAMING_TOKENS
+    size = len(call.model_dump_json(include=fields, exclude_defaults=True).encode()) + _FRAMING_TOKENS
+    return size + sum(_IMAGE_TOKENS - len(image.jpeg) for message in call.messages for image in message.images)
 
 
 class _Paid(Value):

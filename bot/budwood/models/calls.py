@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal
 
-from pydantic import JsonValue, PositiveInt
+from pydantic import Field, JsonValue, PositiveInt
 
 from budwood.base.values import Value
 
@@ -40,11 +40,17 @@ class ToolCall(Value):
     state: tuple[Continuation, ...] = ()
 
 
+class Image(Value):
+    jpeg: str = Field(pattern=r"^[A-Za-z0-9+/]+={0,2}$", max_length=4_000_000)
+    """In base64. No image is ever named by a path or an address."""
+
+
 class Message(Value):
     role: Literal["user", "assistant", "tool"]
     text: str
     tool_calls: tuple[ToolCall, ...] = ()
     thoughts: tuple[Thought, ...] = ()
+    images: tuple[Image, ...] = ()
     call_id: str = ""
     """The call that a tool's message answers."""
     ends_cache: bool = False

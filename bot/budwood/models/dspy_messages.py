@@ -1,4 +1,4 @@
-"""Messages as DSPy's `lm15` types, and back. Only text crosses: no part can name a file or an address."""
+"""Messages as DSPy's `lm15` types, and back. No part can name a file or an address."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -46,7 +46,8 @@ def _parts(message: Message) -> tuple[Any, ...]:
     calls = [lm15.ToolCallPart(call.id, call.name, call.args, _state(call)) for call in message.tool_calls]
     # Some providers refuse a block of text that is blank.
     text = [lm15.TextPart(message.text)] if message.text.strip() else [] if calls else [lm15.TextPart(_NOTHING)]
-    return (*thoughts, *text, *calls)
+    images = [lm15.ImagePart(media_type="image/jpeg", data=image.jpeg) for image in message.images]
+    return (*thoughts, *images, *text, *calls)
 
 
 def _state(part: Thought | ToolCall) -> tuple[Any, ...]:

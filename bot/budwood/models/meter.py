@@ -86,6 +86,7 @@ class Meter:
         self._timed: set[str] = set()
         self._timed_from = self._untimed_seconds = 0.0
         self._rollout_usd: defaultdict[str, float] = defaultdict(float)
+        self._written: defaultdict[str, int] = defaultdict(int)
         self._wrote_cache: set[str] = set()
         self._call_usd: defaultdict[Role, list[float]] = defaultdict(list)
         self._reply_tokens: defaultdict[Role, list[int]] = defaultdict(list)
@@ -115,8 +116,9 @@ class Meter:
             kept = self.reserve.seconds + self.reserve.rollouts * max(each, self._seen_pace()) * _TIME_MARGIN
         return self.seconds + kept >= self.budget.minutes * 60
 
-    def mean_reply_tokens(self, role: Role) -> float | None:
-        return fmean(seen) if (seen := self._reply_tokens[role]) else None
+    def mean_reply_tokens(self) -> float | None:
+        """Give what the agent writes in one rollout, over however many calls."""
+        return fmean(self._written.values()) if self._written else None
 
     def kept_usd(self) -> float:
         """Give what the search must leave unspent: the forecast, until enough rollouts have shown how far off it is."""
@@ -181,6 +183,8 @@ class Meter:
         if not reply.input_tokens:  # A call that failed says nothing of what calls cost.
             return
         self._reply_tokens[role].append(reply.output_tokens)
+        if role == "task" and rollout:
+            self._written[rollout] += reply.output_tokens
         if not wrote_cache:
             self._call_usd[role].append(usd)
         if rollout and searching:

@@ -117,7 +117,7 @@ class Aim(ABC):
             if case.key not in keys and room[case.purpose] > 0:
                 keys.add(case.key)
                 room[case.purpose] -= 1
-                self.cases.append(case)
+                self.cases.append(self.entry.adopt(case))
         if not any(case.purpose == "target" for case in in_split(self.cases, split)):
             model = code(self.context.broker.models["reflection"].label)
             raise ProviderError(

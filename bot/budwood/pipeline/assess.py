@@ -32,6 +32,7 @@ from budwood.pipeline.measure import Runner, Sides, measure, measure_no_skill
 from budwood.pipeline.related import RelatedArtifacts
 from budwood.pipeline.repository_checks import check_repository
 from budwood.pipeline.rubrics import set_aside_unmeasurable
+from budwood.pipeline.tool_calls import unused_tools
 
 _STOPS = (BudgetError, ProviderError, SandboxError)
 _GROUPS = {"target": "goal case", "counter": "nearby case", "own": "own case"}
@@ -71,11 +72,13 @@ def assess(
 
 def describe_edit(before: Version, after: Version) -> Edit | None:
     """Describe a change to any of an artifact's files, its scripts included."""
+    pages = [path for path in before.assets | after.assets if path.lower().endswith(".md")]
+    prose = [version.opening(pages).with_files(version.shared) for version in (before, after)]
     before, after = before.whole, after.whole
     paths = tuple(path for path, _, _ in changes.committed_files(before, after))
     if not paths:
         return None
-    sections = changes.changed_sections(before, after) if traits_of(before.kind).has_sections else ()
+    sections = changes.changed_sections(*prose) if traits_of(before.kind).has_sections else ()
     added, removed = changes.line_counts(before, after)
     return Edit(
         id=changes.change_id(before, after),
@@ -161,6 +164,9 @@ def _result(
     census = Counter((case.split or "holdout", case.origin) for case in tasks.values())
     gaps = kind_of(before.kind).gaps(context, subject)
     in_agent = [*unloaded(context, evidence.own), *missing_packages(context, subject.entry, subject.to_run)]
+    gaps = [*unused_tools(context, evidence.own, subject.to_run), *gaps]
+    if partly_seen := evidence.own.partly_seen:
+        gaps.append(f"Checks on parts of files that the judge could not be shown: in {count(partly_seen, 'case')}.")
     return Result(
         artifact=subject.changed.artifact,
         verdict=verdict,

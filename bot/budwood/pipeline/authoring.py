@@ -55,7 +55,7 @@ class Author(Attempt[Candidate | None]):
         return self.context.record(
             action=self.action,
             head=proposal.head if proposal else None,
-            cases=tuple(proposal.cases) if proposal else (),
+            cases=tuple(self.context.harness.as_measured(case) for case in proposal.cases) if proposal else (),
             issue=self.issue,
             unattended=self.unattended,
             results=(result,),

@@ -103,7 +103,7 @@ def fit_comparison(context: RunContext, subjects: Sequence[Subject], may_sample:
 def fit_what_is_left(context: RunContext, subject: Subject) -> None:
     """After a search, cut the measurement down if the replies that it saw were longer than the plan allowed for."""
     work = _work_for(context, subject)
-    if seen := context.broker.meter.mean_reply_tokens("task"):
+    if seen := context.broker.meter.mean_reply_tokens():
         work = work.with_replies_of(seen)
     size = Size(context.settings, gave_up=context.gave_up)
     context.follow(fitted(size, lambda size: work.cost(size, at_worst=False).usd, _left(context), []))
@@ -113,7 +113,12 @@ def _work_for(context: RunContext, subject: Subject) -> _Work:
     if context.harness.runs_code(subject.to_run):
         context.environment.sandbox.require_code(f"Measuring {code(subject.entry.artifact.name)}")
     estimator = Estimator.of(
-        context.catalog, subject.entry.artifact, context.wished, context.environment.operator, context.ledger
+        context.catalog,
+        subject.entry.artifact,
+        context.wished,
+        context.environment.operator,
+        context.ledger,
+        harness=context.harness,
     )
     return _Work(subject, Measuring(context.catalog, subject.entry, estimator))
 

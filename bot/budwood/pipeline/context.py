@@ -103,6 +103,7 @@ class RunContext:
     def harness(self) -> Harness:
         descriptions = {entry.artifact.name: entry.offer for entry in self.catalog.entries if entry.offer}
         harness = Harness.of(self.settings, self.broker.concurrency, descriptions, self.catalog.tree)
+        harness = harness.model_copy(update={"may_run_code": self.environment.sandbox.runs_untrusted_code})
         if harness.real is None:
             return harness
         skills = [entry.version for entry in self.catalog.of_kind("skill") if entry.version]

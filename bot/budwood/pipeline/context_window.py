@@ -17,7 +17,7 @@ _GREETING = Case(id="greeting", prompt="Reply with one word.", assertions=(Asser
 def require_fit(context: RunContext, entry: Entry, cases: Sequence[Case]) -> None:
     """Try a long skill once, so that no case is written and no search made for a model that cannot read it."""
     version = entry.usable_version()
-    is_sent_whole = context.harness.kind_for(_GREETING) == "chat" and (
+    is_sent_whole = context.harness.kind_for(entry.blank_case) == "chat" and (
         not cases or "chat" in map(context.harness.kind_for, cases)
     )
     if is_sent_whole and sum(map(len, version.files.values())) > _FITS_ANY_MODEL_CHARACTERS:
@@ -31,6 +31,6 @@ def overflow(context: RunContext, name: str, version: Version, is_sent_whole: bo
     size, hint = f"It has {count(len(version.text), 'character')}", "Use a model with a larger context"
     if is_sent_whole and (references := [text for path, text in version.files.items() if path != version.main]):
         size += f", and the `chat` harness sends {sum(map(len, references)):,} more from its reference files"
-        hint += ", or set `harness: agent`, where the model reads a reference file only when it needs it"
+        hint += ", or one with tool calls under `harness: auto`, where it reads a reference only when it needs it"
     model = code(context.broker.models["task"].label)
     return InputError(f"{code(name)} and its prompts do not fit the context of {model}. {size}.", f"{hint}.")

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from budwood.artifacts.discovery import is_skill_file
 from budwood.artifacts.model import Artifact, Version
 from budwood.base.errors import BudgetError
 from budwood.base.markdown import code, count
@@ -26,12 +27,16 @@ _LONG_REPLY_TOKENS, _SHORT_REPLY_TOKENS = 1000, 200
 """Until there are real replies, those that a judge grades are taken to be long, and the others short."""
 _CHOICE_TOKENS = 50
 _AGENT_CALLS = 4
+_READER_CALLS, _PAGES_READ = 2, 2
+"""An agent asks for the references that it wants all at once, and then replies."""
+_TOOL_TOKENS = 200
+_FILE_VIEW_TOKENS = 800
 _STEP_TOKENS = 150
 _REAL_TRIGGER_CALLS = 2
 _LEAST_CACHED_TOKENS = 1024
 _JUDGE_TOKENS, _GRADE_TOKENS = 350, 60
 _INSTRUCTION_TOKENS = 1000
-_WRITTEN_CASE_TOKENS = 130
+_WRITTEN_CASE_TOKENS, _WRITTEN_FILE_TOKENS = 130, 150
 _EDIT_TOKENS = 500
 _LEAST_OTHER_TOKENS = 25
 """For a short reply, and the marks around each message."""
@@ -74,13 +79,14 @@ class Estimator:
         operator: Operator,
         ledger: Ledger,
         reply_tokens: float | None = None,
+        harness: Harness | None = None,
     ) -> "Estimator":
-        """`reply_tokens` is from the run that is under way. Without it, the ledger's replies are used."""
+        """`reply_tokens` and `harness` are from the run that is under way, or else from the ledger and settings."""
         models = choose_models(operator, settings) if operator.model else {}
         prices = {role: price_of(name, operator) for role, name in models.items()}
         if reply_tokens is None:
             reply_tokens = _recorded_reply_tokens(ledger, artifact, models.get("task"))
-        return cls(models.get("task"), prices, Harness.of(settings, 1, {}, catalog.tree), reply_tokens)
+        return cls(models.get("task"), prices, harness or Harness.of(settings, 1, {}, catalog.tree), reply_tokens)
 
     @property
     def is_priced(self) -> bool:
@@ -88,11 +94,15 @@ class Estimator:
 
     def rollouts(self, version: Version, cases: Sequence[Case]) -> Cost:
         """Run each case once, with the version in the provider's cache if it has one."""
-        loaded = tokens_in(version)
-        return sum((self._rollout(loaded, case) for case in cases), Cost())
+        loaded, total = tokens_in(version), Cost()
+        for case in cases:
+            total += self._with_tools(version, case) if self._reads(case) else self._rollout(loaded, case)
+        return total
 
-    def first_use(self, version: Version) -> Cost:
-        """Give what the first rollout of a version costs over a later one."""
+    def first_use(self, version: Version, cases: Sequence[Case]) -> Cost:
+        """Give what the first rollout of a version on some cases costs over a later one."""
+        if any(map(self._reads, cases)) and "chat" not in map(self.harness.kind_for, cases):
+            version = _without_references(version)
         price = self.prices.get("task")
         loaded = self.harness.real.cli.prompt_tokens if self.harness.real else tokens_in(version)
         if price is None or not self._is_cached(loaded):
@@ -107,9 +117,10 @@ class Estimator:
         asking = self._call("reflection", _INSTRUCTION_TOKENS + shown + replies, _EDIT_TOKENS)
         return asking + self._call("judge", _INSTRUCTION_TOKENS + _EDIT_TOKENS, _GRADE_TOKENS)
 
-    def writing(self, text: str, cases: int, calls: int) -> Cost:
+    def writing(self, text: str, cases: int, calls: int, with_files: bool) -> Cost:
         reading = self._call("reflection", _INSTRUCTION_TOKENS + _tokens(text), 0) * calls
-        return reading + self._call("reflection", 0, cases * _WRITTEN_CASE_TOKENS)
+        each = _WRITTEN_CASE_TOKENS + _WRITTEN_FILE_TOKENS if with_files else _WRITTEN_CASE_TOKENS
+        return reading + self._call("reflection", 0, cases * each)
 
     def judge_test(self, probes: int) -> Cost:
         return self._call("judge", _JUDGE_TOKENS + _GRADE_TOKENS, _GRADE_TOKENS) * probes
@@ -122,11 +133,32 @@ class Estimator:
         cached = loaded * calls if self._is_cached(loaded) else 0
         asking = self._call("task", (loaded + prompt) * calls + reply * (calls - 1) / 2, reply, cached)
         cost = Cost(rollouts=1) + (self._in_real_agent(loaded, case) if self.harness.is_real(case) else asking)
-        if self.harness.is_judged(case):
-            rubrics = [rubric_of(check) for check in case.assertions if is_rubric(check)]
-            read = _JUDGE_TOKENS + prompt + reply + sum(map(_tokens, rubrics))
-            cost += self._call("judge", read, _GRADE_TOKENS * len(rubrics))
-        return cost
+        return cost + self._grading(case)
+
+    def _reads(self, case: Case) -> bool:
+        return self.harness.kind_for(case) in ("reader", "agent")
+
+    def _with_tools(self, version: Version, case: Case) -> Cost:
+        """Cases share the skill's main file. A reference that is read is new to the cache in each conversation."""
+        pages = [_tokens(text) for path, text in (version.files | version.shared).items() if path != version.main]
+        references = min(sum(pages), _PAGES_READ * fmean(pages)) if pages else 0
+        system, reply = tokens_in(_without_references(version)) + _TOOL_TOKENS, self._reply(case)
+        runs_code = self.harness.runs_code([case])
+        calls = _AGENT_CALLS if runs_code else _READER_CALLS
+        history = references * (calls - 1) + (reply * (calls - 1) / 2 if runs_code else 0)
+        read = (system + _tokens(case.prompt)) * calls + history
+        if not self._is_cached(system):
+            return Cost(rollouts=1) + self._call("task", read, reply) + self._grading(case)
+        cost = self._call("task", read, reply, system * calls + references * (calls - 2), stored=references)
+        return Cost(rollouts=1) + cost + self._grading(case)
+
+    def _grading(self, case: Case) -> Cost:
+        if not self.harness.is_judged(case):
+            return Cost()
+        rubrics = [rubric_of(check) for check in case.assertions if is_rubric(check)]
+        read = _JUDGE_TOKENS + _tokens(case.prompt) + self._reply(case) + sum(map(_tokens, rubrics))
+        files = _FILE_VIEW_TOKENS if self.harness.runs_code([case]) else 0
+        return self._call("judge", read + files, _GRADE_TOKENS * len(rubrics))
 
     def _replay(self, loaded: float, case: Case, replay: Replay) -> Cost:
         """Each step costs a call of the agent's and one of the simulator's. Only one version needs the corrections."""
@@ -160,15 +192,20 @@ class Estimator:
         price = self.prices.get("task")
         return price is not None and price.caches and tokens >= _LEAST_CACHED_TOKENS
 
-    def _call(self, role: Role, read: float, written: float, cached: float = 0) -> Cost:
+    def _call(self, role: Role, read: float, written: float, cached: float = 0, stored: float = 0) -> Cost:
         price = self.prices.get(role)
-        usd = price.of(read, written, cached_tokens=cached) if price else 0
+        usd = price.of(read, written, cached_tokens=cached, cache_write_tokens=stored) if price else 0
         return Cost(tokens=read + written, usd=usd, counted_tokens=counted(read + written, cached))
 
 
 def tokens_in(version: Version) -> float:
     parts = (version.preamble, version.files, version.shared, version.alongside)
     return sum(_tokens(text) for part in parts for text in part.values())
+
+
+def _without_references(version: Version) -> Version:
+    alongside = {path: text for path, text in version.alongside.items() if is_skill_file(path)}
+    return version.model_copy(update={"files": {version.main: version.text}, "shared": {}, "alongside": alongside})
 
 
 def _recorded_reply_tokens(ledger: Ledger, artifact: Artifact, model: str | None) -> float | None:

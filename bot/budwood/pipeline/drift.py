@@ -16,6 +16,7 @@ from budwood.pipeline.environment import Environment
 from budwood.pipeline.kind import kind_of
 from budwood.pipeline.measure import Sides, measure
 from budwood.pipeline.proposals import state_of
+from budwood.pipeline.tool_calls import check_tool_calls
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def _watch(context: RunContext, proposal: Run) -> _Watched | None:
     # The latest is best: the proposal's own scores were chosen for being high.
     for run in reversed(context.ledger.runs):
         for result in run.results:
-            same_text = result.hashes and result.hashes[1] == then.version.hash
+            same_text = result.hashes and result.hashes[1] in (then.version.hash, then.version.hash_of_texts)
             if proposal.id in (run.id, result.proposal) and same_text and result.own and result.own.is_sound:
                 pairs = result.own.pairs if result.target else result.own.telling or result.own.pairs
                 keys = {pair.key for pair in pairs}
@@ -88,6 +89,7 @@ def _check(context: RunContext, one: _Watched, among: int) -> Result:
         return measure(one.artifact, one.cases, judged, repeats, sides)
 
     try:
+        check_tool_calls(context, one.cases)
         found = attempt("first")
         findings = check_drift(one.recorded, found, among, edited=one.then != one.now)
         if failed := {finding.gate for finding in findings if finding.outcome == "fail"}:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from budwood.artifacts.model import Artifact, Version
+from budwood.base.binary import pack
 from budwood.base.markdown import code
 from budwood.cases.goal import Goal
 from budwood.cases.model import Case
@@ -62,9 +63,10 @@ class Evolution(Attempt[Subject]):
         proposed, withheld = _is_proposed(self.request, result), self.context.withheld
         unmeasured = self.unmeasured if result.verdict == "errored" else None
         has_cases = proposed or unmeasured
-        in_vault = sum(map(withheld.holds, self.cases)) if has_cases else 0
+        cases = list(map(self.context.harness.as_measured, self.cases)) if has_cases else []
+        in_vault = sum(map(withheld.holds, cases))
         if has_cases and is_final:
-            in_vault = withheld.keep(self.context.environment.run_id, self.cases)
+            in_vault = withheld.keep(self.context.environment.run_id, cases)
         facts = {"withheld": in_vault, "notes": (*self.notes, *self.growth.notes)}
         return self.context.record(
             action="evolve",
@@ -78,7 +80,7 @@ class Evolution(Attempt[Subject]):
             unattended=self.request.unattended,
             control=self.request.control,
             judge=self.judge,
-            cases=withheld.without(self.cases) if has_cases else (),
+            cases=withheld.without(cases),
             unmeasured=unmeasured,
             resumes=self.request.resumes.id if self.request.resumes and self.edit else "",
         )
@@ -89,7 +91,7 @@ class Evolution(Attempt[Subject]):
         if self.request.control:
             return
         self.unmeasured = Unmeasured(
-            files={path: data.decode() for path, data in files.items()},
+            files={path: pack(data) for path, data in files.items()},
             to_run=tuple(case.key for case in subject.to_run),
             was_asked_for=subject.was_asked_for,
         )

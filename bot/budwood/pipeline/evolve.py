@@ -36,6 +36,7 @@ from budwood.pipeline.request import EvolveRequest
 from budwood.pipeline.rubrics import set_aside_unmeasurable
 from budwood.pipeline.run import UntestableError, preflight, run_attempt
 from budwood.pipeline.searching import Brief, Plan
+from budwood.pipeline.tool_calls import check_tool_calls
 from budwood.pipeline.trace_cases import FromTraces, earlier_replays, recall
 from budwood.pipeline.written_cases import write_regression_cases
 from budwood.search.terms import Mandate
@@ -72,6 +73,8 @@ class _Search(Evolution):
 
     def propose(self) -> Subject:
         context, request, plan, reading = self.context, self.request, self.plan, Reading(sort=None)
+        if check_tool_calls(context, [*self.entry.cases, self.entry.blank_case]):
+            plan = plan_search(context, self.entry, request)
         if lessons := replays.lessons_to_replay(context, request):
             return self._replay(lessons)
         if may_have_goal(context, self.entry, request):
@@ -118,7 +121,7 @@ class _Search(Evolution):
         aim.write_held_out_cases(plan.size.goal_cases)
         aimed = {case.key for case in aim.cases}
         earlier = [*recall(context, self.request.onto).cases, *earlier_replays(context, self.past)]
-        own = self.past.split([*self.entry.cases, *(case for case in earlier if case.key not in aimed)])
+        own = self.past.split([*self.entry.cases, *(self.entry.adopt(c) for c in earlier if c.key not in aimed)])
         own = without_conflicts(own, goal)
         set_aside_unmeasurable(context, own)
         own = [case for case in own if case.key != aim.reported]
@@ -153,7 +156,7 @@ class _Search(Evolution):
             require_fit(context, self.entry, list(filter(context.harness.can_score, self.entry.cases)))
         set_aside_unmeasurable(context, self.entry.cases)
         self.kind.gather(context, self.entry, self.past, request, self._keep)
-        cases = [*self.entry.cases, *self.growth.cases]
+        cases = [*self.entry.cases, *map(self.entry.adopt, self.growth.cases)]
         self.cases = self.past.split(cases, {*self.growth.retired, *quoted_in(request.words, cases)})
         scorable = self._scorable(self.cases)
         held_out, given = in_split(scorable, "holdout"), Plan.of(scorable, self.growth.reported)
@@ -204,7 +207,7 @@ class _Search(Evolution):
             files = {path: text.encode() for path, text in texts.items()}
             if cases := context.withheld.without(self.growth.cases):
                 files |= self.kind.files_for(context, self.entry, cases, self.growth.retired)
-            edited = replace(self.entry, version=self.entry.usable_version().with_files(texts))
+            edited = replace(self.entry, version=self.entry.usable_version().with_texts(texts))
             self._keep_edit(replace(subject, changed=edited), files)
             self.head = context.repository.commit(context.base, files, self._message, context.time)
             subject = replace(

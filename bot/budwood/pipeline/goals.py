@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from budwood.artifacts.mentions import paths_named
 from budwood.base.values import digest
 from budwood.base.words import is_near_duplicate
 from budwood.casegen.drafts import named
 from budwood.casegen.goal_cases import Task, Tasks, WriteGoalCasesJob, case_of
+from budwood.casegen.inputs import Made, WriteInputsJob
 from budwood.casegen.reading import Reading, ReadRequestJob
 from budwood.cases.checks import in_words
 from budwood.cases.goal import Goal
@@ -18,7 +20,7 @@ from budwood.ledger.record import Growth, Run
 from budwood.pipeline.aim import Aim
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.kind import kind_of
-from budwood.pipeline.written_cases import perform_for_search
+from budwood.pipeline.written_cases import may_have_files, perform_for_search
 
 _MOST_CHECKS = 300
 _PROMPT_CHARACTERS = 200
@@ -93,7 +95,7 @@ def without_conflicts(cases: Sequence[Case], goal: Goal) -> list[Case]:
 def setting_of(context: RunContext, entry: Entry) -> str:
     """Say what the agent can do in a case that a model writes."""
     is_choice = bool(rules_of(entry.artifact.kind).choices(entry.usable_version()))
-    return context.harness.limits_for(Case(id="", prompt="", expected_tool="" if is_choice else None))
+    return context.harness.limits_for(Case(id="", prompt="", expected_tool="") if is_choice else entry.blank_case)
 
 
 @dataclass(kw_only=True)
@@ -109,11 +111,15 @@ class Asked(Aim):
         reading = self.reading
         if reading.failed_request:
             task = Task(purpose="target", prompt=reading.failed_request, expected=reading.right_tool)
+            if self._with_files and paths_named(task.prompt):
+                job = WriteInputsJob(request=task.prompt)
+                made = perform_for_search(self.context, job, Made, "writing the files of the reported request")
+                task = task.model_copy(update={"files": made.files})
             if own := case_of(task, self.target, self._tools, "train"):
                 self.repeated = tuple({case.key for case in self.entry.cases} & {own.key})
                 if self.repeated:  # A copy would keep the cached key.
                     own = Case.model_validate(own.model_dump() | {"apart": True})
-                self.cases, self.reported = [named(own, "issue", "train")], own.key
+                self.cases, self.reported = [self.entry.adopt(named(own, "issue", "train"))], own.key
         super().write_training_cases()
 
     @property
@@ -126,6 +132,10 @@ class Asked(Aim):
         notes = {"target": self.target.behavior if self.target.tested_by == "reply" else "", "counter": ""}
         cases = tuple(c.model_copy(update={"purpose": "own", "expected_output": notes[c.purpose]}) for c in passing)
         return Growth(cases=cases, reported=self.reported)
+
+    @property
+    def _with_files(self) -> bool:
+        return self.target.tested_by == "reply" and may_have_files(self.context, self.entry)
 
     @property
     def _tools(self) -> tuple[str, ...]:
@@ -144,6 +154,7 @@ class Asked(Aim):
             hid_the_fault=self._prompts(failed=False),
             taken=taken,
             seed=digest(split, taken, self.attempts),
+            with_files=self._with_files,
         )
         tasks = perform_for_search(context, job, Tasks, self._writing(split)).tasks
         return filter(None, (case_of(task, self.target, self._tools, split) for task in tasks))

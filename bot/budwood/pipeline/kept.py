@@ -5,6 +5,7 @@ from pathlib import Path
 
 from git import GitCommandError
 
+from budwood.base.binary import unpack
 from budwood.base.errors import DiskError, InputError
 from budwood.base.markdown import code
 from budwood.base.secrets.scan import mask_secrets
@@ -45,7 +46,7 @@ def machine_error(repository: Repository, error: Exception) -> str:
 def commit_again(context: RunContext, run: Run, message: str) -> str:
     """Write a commit that makes a run's unmeasured edit on the context's base, which may have moved on."""
     assert run.unmeasured
-    repository, files = context.repository, {path: text.encode() for path, text in run.unmeasured.files.items()}
+    repository, files = context.repository, {path: unpack(text) for path, text in run.unmeasured.files.items()}
     head = repository.commit(repository.resolve(run.base), files, message, context.time)
     try:
         return (

@@ -93,6 +93,10 @@ class Kind(ABC):
         finally:  # What was paid for before a stop is reported, and serves the next run.
             keep(from_traces, grower.growth())
 
+    def patchable(self, context: RunContext, entry: Entry, cases: Sequence[Case]) -> list[str]:
+        """List the assets that a search on these cases may patch too."""
+        return []
+
     def search(self, context: RunContext, entry: Entry, job: SearchJob) -> SearchResult:
         return context.perform(job, SearchResult, f"trying edits to {code(entry.artifact.name)}", job.rollouts)
 
@@ -100,7 +104,7 @@ class Kind(ABC):
         self, context: RunContext, entry: Entry, cases: Sequence[Case], retired: Sequence[str]
     ) -> dict[str, bytes]:
         """Give the files that put new cases in the repository."""
-        return dict([with_cases(context.catalog.tree, entry, cases, retired)])
+        return with_cases(context.catalog.tree, entry, cases, retired)
 
     def related_artifacts(self, context: RunContext, entry: Entry, changed: Entry | None) -> RelatedArtifacts:
         """Choose the other artifacts whose cases are run with the change."""

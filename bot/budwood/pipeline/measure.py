@@ -53,6 +53,11 @@ class Sides:
         # With nothing changed there is only one thing to run, and a second run of it could differ only by noise.
         sides = {"before": self.before} | ({} if self.after == self.before else {"after": self.after})
         harness = self.context.harness
+        if harness.kind != "command" and any(case.measured_in == "command" for case in cases):
+            raise SandboxError(
+                f"{code(self.artifact.name)} was measured in an agent that the settings no longer name.",
+                "Set `harness` back, or search again.",
+            )
         if harness.runs_code(cases):
             self.context.environment.sandbox.require_code(f"Measuring {code(self.artifact.name)}")
         job = MeasureJob(
@@ -97,6 +102,9 @@ def measure(
         for key, (before, after) in follow_up(_fallen(cases, outcomes), repeats - 1, "repeating what fell in").items():
             outcomes[key] = (outcomes[key][0] + before, outcomes[key][1] + after)
     outcomes, unanswered = try_again(cases, outcomes, lambda some, purpose: _ran(some, 1, run, purpose))
+    first_of = {case.key: case for case in reversed(cases)}
+    partly_seen = {key for key, (before, after) in outcomes.items() if any(each.unseen for each in before + after)}
+    outcomes |= {key: _on_what_was_seen(first_of[key], *outcomes[key]) for key in partly_seen}
     problems = {key: problem for key, sides in outcomes.items() if (problem := _why_unscored(*sides)) is not None}
     scored = {key: sides for key, sides in outcomes.items() if key not in problems}
     critical = {case.key for case in cases if case.critical}
@@ -109,7 +117,6 @@ def measure(
     again = [case for case in cases if case.key in suspects]
     second = follow_up(again, CONFIRMING_REPEATS, "confirming what broke in")
     unconfirmed = {key for key in suspects if key not in second or any(o.score is None for s in second[key] for o in s)}
-    first_of = {case.key: case for case in reversed(cases)}
     pairs = []
     for key, (before, after) in scored.items():
         case, old, new = first_of[key], _mean(before), _mean(after)
@@ -142,6 +149,7 @@ def measure(
         unscored_critical=len(critical - (scored.keys() - unconfirmed)),
         unscored_by_purpose=Counter(first_of[key].purpose for key in problems),
         unanswered=unanswered,
+        partly_seen=len(partly_seen & scored.keys()),
         stopped_by=stopped_by,
         cause=mask_secrets(next(iter(problems.values()), ""))[:300],
         lost=_lost(list(scored.values())),
@@ -187,6 +195,21 @@ def _ran(cases: Sequence[Case], repeats: int, run: Runner, purpose: str) -> ByCa
         so_far = tasks.get(case.key, ([], []))
         tasks[case.key] = (so_far[0] + before, so_far[1] + after)
     return tasks
+
+
+def _on_what_was_seen(case: Case, before: Repeats, after: Repeats) -> tuple[Repeats, Repeats]:
+    """A rubric that the judge could not see in one outcome counts in none, so both versions meet the same checks."""
+    unseen = {index for outcome in before + after for index in outcome.unseen}
+
+    def rescored(outcome: Outcome) -> Outcome:
+        if outcome.score is None or len(outcome.held) != len(case.assertions):
+            return outcome
+        held = tuple(None if index in unseen else each for index, each in enumerate(outcome.held))
+        score = case.score_of(held)
+        feedback = "The judge could not see what the checks are about." if score is None else outcome.feedback
+        return outcome.model_copy(update={"held": held, "score": score, "feedback": feedback})
+
+    return list(map(rescored, before)), list(map(rescored, after))
 
 
 def _why_unscored(before: Repeats, after: Repeats) -> str | None:

@@ -37,7 +37,7 @@ class Measuring:
         cost = (estimator.rollouts(loaded, aimed) + estimator.rollouts(loaded, others) * repeats) * 2
         if at_worst and not aimed:
             cost += self._confirming(loaded, others)
-        cost += estimator.first_use(loaded) * 2 + self._neighbours(settings, bool(aimed), at_worst)
+        cost += estimator.first_use(loaded, cases) * 2 + self._neighbours(settings, bool(aimed), at_worst)
         if kind_of(version.kind).can_be_absent:
             sample = [case for case in others if case.purpose == "own"][: settings.no_skill_cases]
             cost += estimator.rollouts(version.without_skill(), sample)
@@ -52,7 +52,7 @@ class Measuring:
         for other, number in self.likely(settings):
             both = rules_of(version.kind).loaded(version, other.usable_version())
             once = self.estimator.rollouts(both, other.cases[:number])
-            cost += (once * _repeats(settings, has_target, at_worst) + self.estimator.first_use(both)) * 2
+            cost += (once * _repeats(settings, has_target, at_worst) + self.estimator.first_use(both, other.cases)) * 2
             if at_worst and not has_target:
                 cost += self._confirming(both, other.cases[:number])
         return cost

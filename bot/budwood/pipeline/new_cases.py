@@ -37,11 +37,11 @@ def write_cases(environment: Environment, name: str, number: int | None) -> NewC
         growth = grow_alone(context, entry, Past(context.ledger, entry.artifact), number)
         if not growth.cases:
             return NewCases(entry.artifact, growth, context.usage)
-        path, data = with_cases(context.catalog.tree, entry, growth.cases, growth.retired)
-        commit = context.repository.commit(context.base, {path: data}, "Add model-written cases", context.time)
+        files = with_cases(context.catalog.tree, entry, growth.cases, growth.retired)
+        commit = context.repository.commit(context.base, files, "Add model-written cases", context.time)
         branch = f"budwood/cases-{environment.run_id}"
         if not context.repository.move_branch(branch, commit, None):
             raise InputError(
                 f"The branch {code(branch)} could not be made.", "Rename any branch that is named `budwood`."
             )
-        return NewCases(entry.artifact, growth, context.usage, path, branch)
+        return NewCases(entry.artifact, growth, context.usage, next(iter(files)), branch)

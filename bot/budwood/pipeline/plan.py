@@ -17,6 +17,7 @@ from budwood.config.settings import Settings
 from budwood.gates.gain import LEAST_GAIN
 from budwood.gates.statistics import alpha_for, cases_needed
 from budwood.harnesses.judge_probes import BUILT_IN
+from budwood.harnesses.rollouts import Harness
 from budwood.harnesses.rules import rules_of
 from budwood.ledger.past import Past
 from budwood.ledger.record import Sacrifice
@@ -96,16 +97,19 @@ def fit_search(
     attempts: int | None = None,
     reply_tokens: float | None = None,
     replay: Case | None = None,
+    harness: Harness | None = None,
 ) -> Fitted:
     """`attempts` counts the earlier attempts at the run's goal, and is None for a run with no goal.
 
-    `replay` stands for the goal's cases, where they are replays.
+    `replay` stands for the goal's cases, where they are replays. `harness` is the run's, if one is under way.
     """
     entry.require_changeable()
-    estimator = Estimator.of(catalog, entry.artifact, settings, operator, ledger, reply_tokens)
+    estimator = Estimator.of(catalog, entry.artifact, settings, operator, ledger, reply_tokens, harness)
     budget, past = Budget.lower_of(operator, settings.budget), Past(ledger, entry.artifact)
     carried = past.unmerged_cases() if attempts is None else ()
-    cases = [case for case in past.split([*entry.cases, *carried]) if estimator.harness.can_score(case)]
+    cases = [
+        case for case in past.split([*entry.cases, *map(entry.adopt, carried)]) if estimator.harness.can_score(case)
+    ]
     measuring = Measuring(catalog, entry, estimator)
     if attempts is None:
         work = _open_search(measuring, cases, settings, past)
@@ -208,9 +212,11 @@ class _Work:
         rules, step = rules_of(version.kind), self._step(size.search_rollouts)
         proposals = max(1, min(_LIKELY_PROPOSALS, size.search_rollouts // step - 1))
         loaded = rules.loaded(version, None)
-        cost = self.rollout * min(size.search_rollouts, step * (1 + _LIKELY_PROPOSALS)) + estimator.first_use(loaded)
-        cost += (estimator.proposal(loaded, self.seen) + estimator.first_use(loaded)) * proposals
-        cost += estimator.writing(rules.as_read(version), self.to_write + size.goal_cases, self.writing_calls)
+        first_use = estimator.first_use(loaded, self.seen)
+        cost = self.rollout * min(size.search_rollouts, step * (1 + _LIKELY_PROPOSALS)) + first_use
+        cost += (estimator.proposal(loaded, self.seen) + first_use) * proposals
+        written, with_files = self.to_write + size.goal_cases, estimator.harness.runs_code([self.stand_in])
+        cost += estimator.writing(rules.as_read(version), written, self.writing_calls, with_files)
         if self.to_write or any(map(estimator.harness.is_judged, self.kept_back)):
             cost += estimator.judge_test(len(BUILT_IN))
         return cost
@@ -225,7 +231,11 @@ class _Work:
 def _targeted(measuring: Measuring, cases: Sequence[Case], attempts: int, replay: Case | None) -> _Work:
     version = measuring.entry.usable_version()
     is_choice = bool(rules_of(version.kind).choices(version))
-    stand_in = Case(id="", prompt=_TO_BE_WRITTEN.prompt, expected_tool="") if is_choice else _TO_BE_WRITTEN
+    stand_in = (
+        Case(id="", prompt=_TO_BE_WRITTEN.prompt, expected_tool="")
+        if is_choice
+        else measuring.entry.adopt(_TO_BE_WRITTEN)
+    )
     stand_in = replay or stand_in
     seen, own = [stand_in] * sum(TRAINING_CASES.values()), own_regression_cases(cases)
     missing = max(0, FEWEST_OWN_CASES - distinct(own)) if kind_of(version.kind).has_written_cases and not replay else 0
@@ -254,14 +264,15 @@ def _open_search(measuring: Measuring, cases: Sequence[Case], settings: Settings
         held_out = max(held_out, held_out_wanted(min_cases, needed))
         to_write = max(to_write, held_out - distinct(fresh))
     hidden, plan = held_out - distinct(fresh), Plan.of(cases)
-    seen = [*plan.train, *plan.val, *[_TO_BE_WRITTEN] * (to_write - hidden)]
+    stand_in = measuring.entry.adopt(_TO_BE_WRITTEN)
+    seen = [*plan.train, *plan.val, *[stand_in] * (to_write - hidden)]
     validating = len(plan.val) + (to_write - hidden) // len(SEEN_SPLITS)
     final = [case for case in plan.final if case.split == "holdout" or case.critical] if hidden else plan.final
     return _Work(
         measuring,
         seen,
-        kept_back=[*final, *[_TO_BE_WRITTEN] * hidden],
-        stand_in=_TO_BE_WRITTEN,
+        kept_back=[*final, *[stand_in] * hidden],
+        stand_in=stand_in,
         to_write=to_write,
         writing_calls=2 if to_write else 0,
         alpha=alpha,

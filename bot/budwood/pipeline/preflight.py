@@ -23,7 +23,7 @@ def plan_search(context: RunContext, entry: Entry, request: EvolveRequest) -> Fi
     kind = kind_of(entry.artifact.kind)
     if request.control and not kind.rests_on_a_model:
         raise InputError("The control rewords text at random, which cannot fix code.", "Leave out `--control`.")
-    written = [Case(id="", prompt="")] if kind.has_written_cases and context.settings.min_cases else []
+    written = [entry.blank_case] if kind.has_written_cases and context.settings.min_cases else []
     if context.harness.runs_code([*filter(context.harness.can_score, entry.cases), *written]):
         context.environment.sandbox.require_code(f"Measuring {code(entry.artifact.name)}")
     past = Past(context.ledger, entry.artifact)
@@ -68,16 +68,13 @@ def hangs_on_a_guess(context: RunContext, entry: Entry, plan: Fitted) -> bool:
     """Tell whether a plan with no goal has seen no real reply, and might be another if it had."""
     if plan.forecast.usd is None or plan.forecast.reply_tokens is not None:
         return False
-    operator = context.environment.operator
-    at_length = fit_search(context.catalog, entry, context.wished, operator, context.ledger, None, LONG_REPLY_TOKENS)
+    at_length = _fit(context, entry, None, LONG_REPLY_TOKENS)
     return bool(plan.size.gave_up) or at_length.size != plan.size
 
 
 def fit_to_replies(context: RunContext, entry: Entry, reply_tokens: float | None) -> Fitted:
     """Fit a plan with no goal again. The search goes ahead if its result could still be measured."""
-    plan = fit_search(
-        context.catalog, entry, context.wished, context.environment.operator, context.ledger, None, reply_tokens
-    )
+    plan = _fit(context, entry, None, reply_tokens)
     if plan.measuring.usd > context.budget.usd:
         raise _too_expensive(entry, plan, context.budget.usd)
     context.follow(plan.size)
@@ -92,15 +89,22 @@ def make_plan(
     stand_in: Case | None = None,
 ) -> Fitted:
     """Fit the run to its budget, or refuse a budget that could not try one edit and then measure it."""
-    operator, budget = context.environment.operator, context.budget
-    plan = fit_search(
-        context.catalog, entry, context.wished, operator, context.ledger, attempts, reply_tokens, stand_in
-    )
+    budget = context.budget
+    plan = _fit(context, entry, attempts, reply_tokens, stand_in)
     spare_tokens(budget, entry, plan.least_rollouts)
     if plan.usd_at_worst > budget.usd:
         raise _too_expensive(entry, plan, budget.usd)
     context.follow(plan.size)
     return plan
+
+
+def _fit(
+    context: RunContext, entry: Entry, attempts: int | None, reply_tokens: float | None, stand_in: Case | None = None
+) -> Fitted:
+    operator, ledger = context.environment.operator, context.ledger
+    return fit_search(
+        context.catalog, entry, context.wished, operator, ledger, attempts, reply_tokens, stand_in, context.harness
+    )
 
 
 def _too_expensive(entry: Entry, plan: Fitted, usd: float) -> BudgetError:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from statistics import fmean
+from typing import get_args
 
 from budwood.base.markdown import code
-from budwood.cases.model import Case
+from budwood.cases.model import Case, TaskHarness
 from budwood.catalog.entry import Entry
 from budwood.harnesses.outcome import Outcome
 from budwood.harnesses.rollouts import MeasureJob, Outcomes
@@ -20,7 +21,7 @@ def sample_replies(
     context: RunContext, entry: Entry, cases: Sequence[Case], for_search: bool = False
 ) -> dict[str, Outcome]:
     """Run the text as it is on a few cases, and give the outcomes by the case's key."""
-    tasks = [case for case in cases if context.harness.kind_for(case) in ("chat", "agent", "command")][:_SAMPLE_CASES]
+    tasks = [case for case in cases if context.harness.kind_for(case) in get_args(TaskHarness)][:_SAMPLE_CASES]
     if not tasks:
         return {}
     sides = {"before": entry.usable_version()}

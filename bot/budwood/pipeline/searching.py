@@ -88,7 +88,9 @@ def search(
     The cost of `measuring` is left over. `rollout` is what one of the search's own is expected to cost.
     """
     request, start, sessions = brief.request, brief.start, brief.sessions
-    baseline, given = entry.usable_version(), (*plan.train, *plan.val)
+    given = (*plan.train, *plan.val)
+    scripts = [] if request.control else kind_of(entry.artifact.kind).patchable(context, entry, given)
+    baseline, start = entry.usable_version().opening(scripts), start and start.opening(scripts)
     public = [*baseline.files.values(), *(start or baseline).files.values(), *texts_of(entry.cases)]
     public += [*baseline.assets.values(), *baseline.shared.values()]
     public += [text for case in given if case.replay for text in case.replay.files.values()]

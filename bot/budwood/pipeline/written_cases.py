@@ -61,6 +61,14 @@ def held_out_wanted(cases: int, fewest: int) -> int:
     return max(math.ceil(cases * _HELD_OUT_SHARE), fewest + _SPARE_HELD_OUT)
 
 
+def may_have_files(context: RunContext, entry: Entry) -> bool:
+    """Tell whether a written case may have input files: the agent has a directory, and a model's code may run."""
+    if not context.harness.runs_code([entry.blank_case]):
+        return False
+    context.environment.sandbox.require_code(f"Writing cases for {code(entry.artifact.name)}")
+    return True
+
+
 def perform_for_search(context: RunContext, job: Job[R], result_type: type[R], stage: str, rollouts: int = 0) -> R:
     """Count a job's tokens against the search's budget."""
     meter = context.broker.meter
@@ -75,7 +83,7 @@ def write_regression_cases(context: RunContext, entry: Entry, number: int, taken
     """Write some of the artifact's ordinary tasks as regression cases, where it has too few of its own."""
     rubrics = check_judge(context, entry.cases).trusted
     written = _write(context, entry, number, "ordinary", _BUDGET_SHARE, rubrics, taken, ())
-    return [draft.as_case("model", "holdout") for draft in written.drafts]
+    return [entry.adopt(draft.as_case("model", "holdout")) for draft in written.drafts]
 
 
 def _write(
@@ -97,7 +105,8 @@ def _write(
         rubrics=rubrics,
         seed=digest(kind, taken),
         allowance=Allowance.share_of(context.budget, share, context.broker.concurrency),
-        setting=context.harness.limits_for(Case(id="", prompt="")),
+        setting=context.harness.limits_for(entry.blank_case),
+        with_files=may_have_files(context, entry),
     )
     written = perform_for_search(context, job, Written, f"writing {kind} cases for {code(entry.artifact.name)}")
     return written.model_copy(update={"drafts": written.drafts[:wanted]})
@@ -125,7 +134,7 @@ class Grower:
         )
 
     def scorable(self) -> list[Case]:
-        cases = self.past.split([*self.entry.cases, *self.new], self.retired)
+        cases = self.past.split([*self.entry.cases, *map(self.entry.adopt, self.new)], self.retired)
         return [case for case in cases if self.context.harness.can_score(case)]
 
     def write(self, wanted: int, share: float, exactly: int | None = None) -> None:
@@ -187,7 +196,7 @@ class Grower:
         return _write(self.context, self.entry, wanted, kind, share, rubrics, self.new, samples)
 
     def _require_code(self) -> None:
-        if self.context.harness.runs_code([Case(id="", prompt="")]):
+        if self.context.harness.runs_code([self.entry.blank_case]):
             self.context.environment.sandbox.require_code(f"Measuring {code(self.entry.artifact.name)}")
 
 

@@ -5,6 +5,7 @@ socket that is its standard input. Being a process of its own, it can follow any
 without reaching the guest's memory or its channel to the broker.
 """
 
+import base64
 import contextlib
 import ctypes
 import fcntl
@@ -161,10 +162,20 @@ class _Keeper:
         with self._plain_file(path).open(encoding="utf-8", errors="replace", newline="") as file:
             return file.read(_FILE_BYTES)
 
+    def read_base64(self, path: str, length: int) -> str:
+        with self._plain_file(path).open("rb") as file:
+            return base64.b64encode(file.read(length)).decode()
+
     def write(self, path: str, text: str, executable: bool) -> None:
+        self._write(path, text.encode(), executable)
+
+    def write_base64(self, path: str, data: str, executable: bool) -> None:
+        self._write(path, base64.b64decode(data), executable)
+
+    def _write(self, path: str, data: bytes, executable: bool) -> None:
         file = self._plain_file(path)
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(text.encode())
+        file.write_bytes(data)
         if executable:
             file.chmod(0o755)
 

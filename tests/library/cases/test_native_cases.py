@@ -145,7 +145,7 @@ def test_a_reply_is_checked_as_promptfoo_checks_it(kind, value, passing, failing
 def added(files, new, retired=()):
     """Add cases, and give the file's path, its text and the cases that are then read."""
     files = {"skills/notes/SKILL.md": skill("notes"), **files}
-    path, data = with_cases(MemoryTree(files), Catalog(MemoryTree(files)).find("notes"), new, retired)
+    [(path, data)] = with_cases(MemoryTree(files), Catalog(MemoryTree(files)).find("notes"), new, retired).items()
     entry = Catalog(MemoryTree({**files, path: data})).find("notes")
     assert entry.problems == ()
     return path, data.decode(), entry.cases

@@ -139,8 +139,9 @@ def test_a_skill_s_script_is_fixed_with_test_output_as_feedback(model, make_repo
     result = repo.run("evolve", path, "--report", "Two spaces count as a word.", "--json").json
 
     assert result["verdict"] == "unproven" and repo.read(path, result["branch"]) == source.replace("' '", "")
-    assert "+    return 41" in model.requests[-1].text and "Two spaces count as a word." in model.requests[-1].text
-    assert "41 != 2" in model.requests[-1].text and "no `test_command` is set" in result["audit"]["unmeasured"]
+    asked = model.asked("reflection")[-1].text
+    assert "+    return 41" in asked and "Two spaces count as a word." in asked
+    assert "41 != 2" in asked and "no `test_command` is set" in result["audit"]["unmeasured"]
 
 
 @pytest.mark.parametrize(

@@ -177,7 +177,7 @@ def test_replies_three_times_as_long_as_was_guessed_shrink_the_plan_and_the_fix_
 def test_a_long_skill_s_cached_tokens_leave_the_search_room_for_every_proposal(anthropic, make_repo):
     sized.script(anthropic, reply_tokens=50)
     files = skill_files(evals=JUDGED) | {"skills/shout/references/all.md": "Take care.\n" * 2000}
-    repo = make_repo(files, "{min_cases: 30, budget: {tokens: 180000}}")
+    repo = make_repo(files, "{harness: chat, min_cases: 30, budget: {tokens: 180000}}")
 
     run = recorded(repo, repo.run(*COMPLAIN, "--json"))
 

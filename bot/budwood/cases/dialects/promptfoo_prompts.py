@@ -35,7 +35,7 @@ def _templates(source: Source, given: Any) -> list[Any]:
     templates = []
     for path in matching_files(source, given.removeprefix(FILE)):
         if path.lower().endswith(".txt"):
-            parts = (part for text in source.input_files("", path).values() for part in _BETWEEN_PROMPTS.split(text))
+            parts = (part for text in source.text_files(path).values() for part in _BETWEEN_PROMPTS.split(text))
             templates += [text for part in parts if (text := part.removeprefix(BOM).strip())]
         else:
             templates.append(FILE + posixpath.relpath(f"/{path}", f"/{source.folder}"))

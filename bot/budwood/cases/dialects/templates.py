@@ -122,6 +122,6 @@ def _loaded(source: Source, value: str) -> str:
     if path and path.startswith(posixpath.join(source.skill_folder, "references/")):
         return _SKILL
     is_text = path in source.tree.paths and not _CODE.search(value)
-    for content in (source.input_files("", path) if is_text else {}).values():
+    for content in (source.text_files(path) if path and is_text else {}).values():
         return content.removeprefix(BOM).strip()
     raise NotPlainError(f"{code(value, 80)} is code, or is not a text file in the repository")

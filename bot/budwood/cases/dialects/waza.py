@@ -100,7 +100,7 @@ def _filled(prompt: str, values: Row) -> str:
 
 def _text_of(source: Source, given: Any) -> str:
     for path in matching_files(source, given):
-        for content in source.input_files("", path).values():
+        for content in source.text_files(path).values():
             source.parts.add(path)
             return content.removeprefix(BOM)
     raise InputError(f"{code(given)} is no text file in the repository.", "Correct the path.")

@@ -49,7 +49,8 @@ class _Curator(Author):
             _absorb(draft, keeper, going)
             known = {case.key for case in keeper.cases}
             if carried := [case for case in going.cases if case.key not in known and _is_plain(case)]:
-                draft.put(*with_cases(context.catalog.tree, keeper, carried))
+                for path, data in with_cases(context.catalog.tree, keeper, carried).items():
+                    draft.put(path, data)
         archive(draft, context.catalog, context.settings, going, context.time)
         bare = Candidate(self.commit(draft, subject), self.intent)
         if not plan.into or not self.deserves_cases(bare):

@@ -195,10 +195,11 @@ class SkillLearner(Learner):
         new = [case for case in own + self.starter_cases(from_traces, [*entry.cases, *own]) if case.key not in known]
         self.growth = Growth(cases=tuple(new), reported=own[0].key if own else "")
         if new:
-            draft.put(*with_cases(context.catalog.tree, entry, new))
+            for path, data in with_cases(context.catalog.tree, entry, new).items():
+                draft.put(path, data)
         elif not entry.cases:
             raise InputError("The model wrote no case that tells a right reply from a wrong one.", "Give more detail.")
-        cases = past.split([*entry.cases, *new], quoted_in(self.everything, entry.cases))
+        cases = past.split([*entry.cases, *map(entry.adopt, new)], quoted_in(self.everything, entry.cases))
         attempt = past.measurements(in_split(cases, "holdout")) + 1
         return Candidate(self._commit_skill(draft), self.intent, cases, self.growth.reported, attempt)
 

@@ -33,6 +33,7 @@ from budwood.pipeline.measure import Runner
 from budwood.pipeline.related import RelatedArtifacts, survey
 from budwood.pipeline.repository_checks import run_tests
 from budwood.pipeline.request import EvolveRequest
+from budwood.pipeline.tool_calls import check_tool_calls
 from budwood.pipeline.trace_cases import FromTraces
 from budwood.reports.wording import Wording
 from budwood.repository.tree import read_text, real_path
@@ -123,9 +124,11 @@ class CodeKind(Kind):
 
     def related_artifacts(self, context: RunContext, entry: Entry, changed: Entry | None) -> RelatedArtifacts:
         """Only a case with tools can reach a script."""
+        owners = _skills_with(context.catalog, entry.artifact.path)
+        check_tool_calls(context, [case for skill in owners for case in skill.cases])
         skills = [
             replace(skill, cases=tuple(case for case in skill.cases if context.harness.runs_code([case])))
-            for skill in _skills_with(context.catalog, entry.artifact.path)
+            for skill in owners
         ]
         return survey(context, [(skill, "the script is one of its files") for skill in skills])
 

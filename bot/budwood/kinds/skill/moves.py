@@ -8,6 +8,7 @@ from budwood.base.characters import BOM
 from budwood.base.markdown import fenced
 from budwood.base.values import Value
 from budwood.kinds.skill.description import with_description
+from budwood.kinds.skill.scripts import is_script
 from budwood.search.asking import ask_for
 from budwood.search.moves import Position
 from budwood.search.patch import Dropped, required
@@ -21,6 +22,13 @@ and what the agent did with them on some cases. Edit the skill so that the agent
 
 Leave the front matter alone. If room is short, you may move rarely needed detail to a reference file, old or new, \
 and link to it. A new file goes in `references/`, and is written with an empty `find`."""
+
+_SCRIPTS = """
+
+The agent really runs the Python scripts that you are shown, and you may patch them too. Where a script causes the \
+failure, or could do the wanted thing every time, fix the script, and keep the prose true to it. Indent `find` and \
+`replace` as the file does. A program refuses a patch that changes a function's signature, removes an argument of the \
+command line, removes or loosens a check or an error, or adds the likes of `eval()`. Add no dependency."""
 
 _DESCRIPTION = """\
 An AI agent decides whether to load a skill from its description alone. You are shown the skill, and requests on \
@@ -40,7 +48,8 @@ class _Description(Value):
 def reflect(at: Position, room: int) -> Version:
     """Ask for a patch. `room` is how far the main file may grow."""
     inputs = {"skill": _files(at.parent), **briefing(at), "room": f"The main file may grow by {room:,} characters."}
-    patch = ask_for(Patch, _PATCH, inputs, at.ask)
+    instructions = _PATCH + _SCRIPTS if any(map(is_script, at.parent.files)) else _PATCH
+    patch = ask_for(Patch, instructions, inputs, at.ask)
     at.explain(patch.reason)
     return patched(at.parent, patch.changes)
 
@@ -61,11 +70,11 @@ def redescribe(at: Position) -> Version:
 def _files(version: Version) -> str:
     """Show the main file, and as many of the others as fit."""
     shown, room = [], _REFERENCE_CHARACTERS + len(version.text)
-    for path in sorted(version.files, key=lambda path: path != version.main):
+    for path in sorted(version.files, key=lambda path: (path != version.main, is_script(path))):
         text = version.files[path].removeprefix(BOM)
         if len(text) <= room:
             room -= len(text)
-            shown.append(f"The file {path}:\n{fenced(text, 'markdown', len(text))}")
+            shown.append(f"The file {path}:\n{fenced(text, 'python' if is_script(path) else 'markdown', len(text))}")
         else:
             shown.append(f"The file {path} is too long to show.")
     return "\n\n".join(shown)

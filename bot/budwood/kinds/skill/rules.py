@@ -1,4 +1,4 @@
-"""A skill's body and references are patched, and of its front matter only the description may change."""
+"""A skill's body, references and scripts are patched, and of its front matter only the description may change."""
 
 import posixpath
 import re
@@ -14,6 +14,7 @@ from budwood.gates.text import SizeLimits, check_text
 from budwood.harnesses.rules import Rules
 from budwood.kinds.skill.description import same_but_for_description, with_description
 from budwood.kinds.skill.moves import redescribe, reflect
+from budwood.kinds.skill.scripts import check_scripts, prose_of
 from budwood.search.examples import known_examples, lacking_answers, with_examples, written_examples
 from budwood.search.moves import Moves, Offered, Position
 from budwood.search.patch import required
@@ -24,7 +25,7 @@ _REFERENCE_NAME = re.compile(r"(?!skill\.md)[a-z0-9][a-z0-9_-]{0,60}\.md")
 
 class SkillRules(Rules):
     def check(self, before: Version, after: Version, limits: SizeLimits) -> list[Finding]:
-        return check_text(before, after, limits)
+        return [*check_text(prose_of(before), prose_of(after), limits), *check_scripts(before, after, limits)]
 
     def check_edit(self, baseline: Version, files: dict[str, str]) -> str | None:
         new_files = [path for path in files if _is_new_reference(baseline, path) and baseline.main in files]
@@ -44,7 +45,7 @@ class SkillRules(Rules):
         return None
 
     def loaded(self, version: Version, related: Version | None) -> Version:
-        return related.beside(version) if related else version
+        return related.beside(prose_of(version)) if related else version
 
 
 class SkillMoves(Moves):
