@@ -35,7 +35,7 @@ FIX = patch(
 
 def agent(request):
     """It always claims to have frozen the row, so only the workbook can tell."""
-    if ".xlsx" not in request.said[0]:
+    if request.said[0].startswith("How do I"):
         return "Use SUM."
     return in_turn(Use("shell", command=BUILDING.format(prompt=request.said[0])), "I froze the header row.")(request)
 
