@@ -54,6 +54,10 @@ RUN if [ -n "$PYTHON_PACKAGES" ]; then set -f \
     && folder='import sysconfig; print(sysconfig.get_path("purelib"))' \
     && python -c "$folder" > "$(/opt/skills/bin/python -c "$folder")/budwood.pth" \
     && /opt/skills/bin/python -m pip install --no-cache-dir --compile --only-binary=:all: -- $PYTHON_PACKAGES; fi
+# `javascript` assertions run in Node.
+RUN apt-get update \
+    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends nodejs \
+    && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb
 LABEL budwood.holds="$NPM_AGENTS $PIP_AGENTS $SYSTEM_PACKAGES $PYTHON_PACKAGES"
 # Agents start login shells, in which Debian sets the path anew.
 RUN echo 'PATH=/opt/skills/bin:/opt/budwood/bin:$PATH' > /etc/profile.d/budwood.sh

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal, Protocol, Self
 
+import regex
 from pydantic import (
     AfterValidator,
     AliasChoices,
@@ -21,6 +22,7 @@ from pydantic import (
 from budwood.base.errors import InputError, describe_invalid
 from budwood.base.markdown import code
 from budwood.base.values import Value
+from budwood.cases.assertions import compile_pattern
 from budwood.cases.model import Assertion
 
 
@@ -43,6 +45,12 @@ class Scene(Protocol):
 
     def contains(self, path: str, text: str) -> bool: ...
 
+    def text(self, path: str) -> str | None:
+        """Give None for what is no file."""
+
+    def created(self) -> list[str]:
+        """List the files that were not there when the agent began."""
+
     def status(self, command: str) -> int | None:
         """Give a shell command's exit status, or None if it does not end in time."""
 
@@ -59,6 +67,19 @@ def _inside(path: str) -> str:
     return path
 
 
+def _compiles(pattern: str) -> str:
+    try:
+        compile_pattern(pattern)
+    except InputError as error:
+        raise ValueError(error.message) from None
+    return pattern
+
+
+def _found(pattern: str, text: str) -> bool:
+    return bool(regex.search(pattern, text, timeout=1))
+
+
+_Regex = Annotated[str, StringConstraints(min_length=1), AfterValidator(_compiles)]
 _Text = Annotated[str, StringConstraints(pattern=r"\S")]
 _Path = Annotated[_Text, AfterValidator(_inside)]
 
@@ -78,6 +99,12 @@ class _Check(Value):
 class _Tool(_Check):
     name: _Text | None = None
     pattern: _Text | None = None
+    regex: _Regex | None = None
+    """For the tool's name."""
+    input: _Regex | None = None
+    """For the call's arguments, as JSON with no spaces."""
+    where: dict[str, _Regex] = {}
+    """For single arguments."""
     type: Literal["tool"] = "tool"
 
     @model_validator(mode="before")
@@ -87,12 +114,22 @@ class _Tool(_Check):
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
-        if not (self.name or self.pattern):
+        if not (self.name or self.pattern or self.regex):
             raise ValueError("it needs a `name` or a `pattern`")
         return self
 
     def matches(self, name: str) -> bool:
-        return self.name in (None, name) and fnmatchcase(name.lower(), (self.pattern or "*").lower())
+        is_named = self.name in (None, name) and fnmatchcase(name.lower(), (self.pattern or "*").lower())
+        return is_named and (self.regex is None or _found(self.regex, name))
+
+    def made(self, step: Step) -> bool:
+        # Agents differ in what they call a file's path.
+        args = {"path": step.args.get("file_path") or step.args.get("filePath")} | step.args
+        return (
+            self.matches(step.name)
+            and all(isinstance(args.get(key), str) and _found(each, str(args[key])) for key, each in self.where.items())
+            and (not self.input or _found(self.input, json.dumps(step.args, ensure_ascii=False, separators=(",", ":"))))
+        )
 
     def tools(self) -> Sequence["_Tool"]:
         return (self,)
@@ -109,7 +146,7 @@ class _Used(_Tool):
         return self
 
     def met(self, steps: Sequence[Step], scene: Scene) -> bool:
-        count = sum(self.matches(step.name) for step in steps)
+        count = sum(map(self.made, steps))
         return count >= self.min and (self.max is None or count <= self.max)
 
 
@@ -125,11 +162,14 @@ class _Count(_Used):
 
 class _Order(_Check):
     steps: tuple[_Tool, ...] = Field(min_length=1)
-    mode: Literal["in_order", "exact"] = "in_order"
+    mode: Literal["in_order", "exact", "first_calls"] = "in_order"
 
     def met(self, steps: Sequence[Step], scene: Scene) -> bool:
+        if self.mode == "first_calls":
+            firsts = [next((at for at, step in enumerate(steps) if tool.made(step)), -1) for tool in self.steps]
+            return -1 not in firsts and firsts == sorted(set(firsts))
         rest = iter(steps)
-        in_order = all(any(tool.matches(step.name) for step in rest) for tool in self.steps)
+        in_order = all(any(map(tool.made, rest)) for tool in self.steps)
         return in_order and (self.mode == "in_order" or len(steps) == len(self.steps))
 
     def tools(self) -> Sequence[_Tool]:
@@ -141,22 +181,42 @@ class _Arguments(_Tool):
     mode: Literal["partial", "exact"] = "partial"
 
     def met(self, steps: Sequence[Step], scene: Scene) -> bool:
-        made = [step.args for step in steps if self.matches(step.name)]
+        made = [step.args for step in steps if self.made(step)]
         return any(_covers(args, self.args) and (self.mode == "partial" or _covers(self.args, args)) for args in made)
 
 
 class _Exists(_Check):
     path: _Path
+    is_new: bool = False
 
     def met(self, steps: Sequence[Step], scene: Scene) -> bool:
-        return bool(scene.find(self.path))
+        return bool(self.found(scene))
+
+    def found(self, scene: Scene) -> set[str]:
+        paths = set(scene.find(self.path))
+        return paths.intersection(scene.created()) if self.is_new else paths
 
 
 class _Contains(_Exists):
     text: str = Field(min_length=1, coerce_numbers_to_str=True)
 
     def met(self, steps: Sequence[Step], scene: Scene) -> bool:
-        return any(scene.contains(path, self.text) for path in scene.find(self.path))
+        return any(scene.contains(path, self.text) for path in self.found(scene))
+
+
+class _Matches(_Exists):
+    pattern: _Regex
+
+    def met(self, steps: Sequence[Step], scene: Scene) -> bool:
+        texts = (text for text in map(scene.text, self.found(scene)) if text is not None)
+        return any(_found(self.pattern, text.replace("\r\n", "\n")) for text in texts)
+
+
+class _Created(_Check):
+    pattern: _Regex
+
+    def met(self, steps: Sequence[Step], scene: Scene) -> bool:
+        return _found(self.pattern, "\n".join(scene.created()))
 
 
 class _Command(_Check):
@@ -176,6 +236,8 @@ _TYPES: dict[str, tuple[type[_Check], str, str]] = {
     "trajectory:step-count": (_Count, "max", "The number of tool calls {} be within"),
     "file-exists": (_Exists, "path", "There {} be a file"),
     "file-contains": (_Contains, "path", "A file {} hold this text:"),
+    "file-matches": (_Matches, "path", "A file {} match this pattern:"),
+    "new-files-match": (_Created, "pattern", "The list of new files {} match"),
     "command": (_Command, "run", "Afterwards, this check {} pass:"),
 }
 
@@ -191,14 +253,17 @@ def can_run(assertion: Assertion, tools: Collection[str] | None = None) -> bool:
     """Tell whether an agent's work can be checked for this. Where its `tools` are known, it must have those named."""
     try:
         named = [tool for check in _checks(assertion) for tool in check.tools()]
-    except (KeyError, ValidationError):
+        return tools is None or all(any(map(tool.matches, tools)) for tool in named)
+    except (KeyError, ValidationError, TimeoutError):
         return False
-    return tools is None or all(any(map(tool.matches, tools)) for tool in named)
 
 
 def holds(assertion: Assertion, steps: Sequence[Step], scene: Scene) -> bool:
     """Check what an agent did. A check that cannot finish fails, under `not-` too."""
-    return all(check.met(steps, scene) is (_plain(assertion) == assertion.type) for check in _checks(assertion))
+    try:
+        return all(check.met(steps, scene) is (_plain(assertion) == assertion.type) for check in _checks(assertion))
+    except TimeoutError:
+        return False
 
 
 def describe(assertion: Assertion) -> str:

@@ -4,17 +4,19 @@ import difflib
 
 from budwood.base.errors import InputError
 from budwood.base.markdown import code
-from budwood.cases import actions, assertions
+from budwood.cases import actions, assertions, scripts, skill_use
 from budwood.cases.assertions import REPLY_TYPES, RUBRIC, can_run, check_well_formed
 from budwood.cases.model import Assertion
 
-TYPES = (*REPLY_TYPES, RUBRIC, *actions.TYPES)
+TYPES = (*REPLY_TYPES, RUBRIC, *actions.TYPES, *scripts.TYPES, skill_use.TYPE)
 # promptfoo's own, which look like misspellings of ours and are not.
 _LOOKALIKES = ("contains-html", "contains-sql", "contains-xml", "trajectory:goal-success", "search-rubric")
+_FORMATS = ("promptfoo", "dotnet", "waza", "nvidia", "vally", "plugin-eval")
 
 
 def is_measurable(assertion: Assertion) -> bool:
-    return can_run(assertion) or assertions.is_rubric(assertion) or actions.can_run(assertion)
+    runners = (can_run, assertions.is_rubric, actions.can_run, scripts.can_run, skill_use.can_run)
+    return any(runs(assertion) for runs in runners)
 
 
 def in_words(assertion: Assertion) -> str:
@@ -23,6 +25,10 @@ def in_words(assertion: Assertion) -> str:
         return assertions.rubric_of(assertion) if assertion.type == RUBRIC else f"Not so: {assertion.value}"
     if actions.can_run(assertion):
         return actions.describe(assertion)
+    if scripts.can_run(assertion):
+        return scripts.describe(assertion)
+    if skill_use.can_run(assertion):
+        return skill_use.describe(assertion)
     return assertions.describe(assertion) if can_run(assertion) else f"{assertion.type}: {assertion.value}"
 
 
@@ -31,7 +37,7 @@ def check_assertion(assertion: Assertion) -> None:
     plain = assertion.type.removeprefix("not-")
     if plain == RUBRIC and not (isinstance(assertion.value, str) and assertion.value.strip()):
         raise InputError("One of its rubrics has no text.", "Write the sentence that the judge should check.")
-    is_foreign = plain in _LOOKALIKES or plain.partition(":")[0] in ("promptfoo", "dotnet", "waza", "nvidia")
+    is_foreign = plain in _LOOKALIKES or plain.partition(":")[0] in _FORMATS
     if plain not in TYPES and not is_foreign:
         spellings = [*TYPES, *(f"not-{name}" for name in TYPES)]
         near = [name for name in spellings if name.replace("trajectory:", "") == assertion.type]
@@ -39,3 +45,4 @@ def check_assertion(assertion: Assertion) -> None:
             raise InputError(f"{code(assertion.type)} is not a type of assertion.", f"Did you mean {code(near[0])}?")
     check_well_formed(assertion)
     actions.check_well_formed(assertion)
+    skill_use.check_well_formed(assertion)

@@ -1,5 +1,6 @@
 """Which files contain a skill's cases: those in its folder, and those elsewhere that name it."""
 
+import contextlib
 import posixpath
 import re
 from collections import defaultdict
@@ -7,12 +8,14 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
-from budwood.artifacts.discovery import PUT_AWAY, is_material, is_put_away, is_skill_file
+from budwood.artifacts.discovery import PUT_AWAY, SUPPORT_FOLDERS, is_material, is_put_away, is_skill_file
 from budwood.artifacts.model import Problem, Skipped
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, listed
 from budwood.cases import native
-from budwood.cases.source import read_document
+from budwood.cases.dialects import case_format_of, promptfoo, vally
+from budwood.cases.plugin_folders import case_folders, is_skill_grader
+from budwood.cases.source import Source, read_document
 from budwood.repository.listing import Listing, folders_above, inside
 from budwood.repository.tree import Tree, each_file_once
 
@@ -22,6 +25,9 @@ _NAMED_FOR_CASES = re.compile(
 )
 _IN_EVALS = re.compile(r"evals?/[^/]+\.(?:jsonl?|ya?ml)")
 _CASE_FOLDERS = ("", "evals", "eval", "tests", "benchmark", "datasets")
+_STIMULI = re.compile(rb'(?:^|\r|\xef\xbb\xbf)stimuli *:|"stimuli" *: *\[', re.M)
+_MOST_SNIFFED_BYTES = 2_000_000
+_NO_SUBJECT = "a plugin's case with no `Skill` grader, tag or folder to say which skill's work it grades"
 _SKILL_LINK = re.compile(r"file://[^\n]{0,500}?([^/\n]{1,100})/SKILL\.md", re.I)
 
 
@@ -30,7 +36,7 @@ class CaseFiles:
 
     def __init__(self, tree: Tree, names: Mapping[str, str]) -> None:
         """`names` gives each skill's name by its path."""
-        self.tree, self.listing = tree, Listing(tree.paths)
+        self.tree, self.listing, self.names = tree, Listing(tree.paths), names
         self.skill_folders = {posixpath.dirname(path) for path in tree.paths if is_skill_file(path)}
         self.owning_folders = {folder for folder in self.skill_folders if not is_material(folder, self.skill_folders)}
         """The files of a sample skill belong to the skill that has it."""
@@ -48,8 +54,9 @@ class CaseFiles:
         for path, name in names.items():
             for key in {name.casefold(), posixpath.basename(posixpath.dirname(path)).casefold()} - {""}:
                 self._by_name[key].append(path)
+        taken = self._sort_plugin_cases()
         for path in self.listing.under(""):
-            if path.lower().endswith((".json", ".jsonl", ".yaml", ".yml")):
+            if path.lower().endswith((".json", ".jsonl", ".yaml", ".yml")) and taken.isdisjoint(folders_above(path)):
                 self._sort(path)
 
     def of(self, skill_path: str) -> list[str]:
@@ -74,12 +81,34 @@ class CaseFiles:
     def document(self, path: str) -> Any:
         return self._documents[path] if path in self._documents else read_document(self.tree, path)
 
+    def _sort_plugin_cases(self) -> set[str]:
+        """Give the folders that are cases of `claude plugin eval`. The first file of each stands for it."""
+        folders = list(case_folders(self.tree, self.listing, self.names))
+        for folder in folders:
+            path, owners = folder.files[0], folder.owners()
+            self.paths.update(folder.files)
+            self._documents[path] = folder
+            for owner in owners:
+                self._by_skill[owner].append(path)
+            if folder.fault and not owners:
+                self._warn(path, f"It was not read: {folder.fault}")
+            elif not folder.subjects() and (not owners or not all(map(is_skill_grader, folder.graders))):
+                self.passed_over.append(Skipped(path=path, reason=_NO_SUBJECT))
+        return {folder.path for folder in folders}
+
+    def _has_stimuli(self, path: str) -> bool:
+        """Vally lets a project name its files as it likes."""
+        is_likely = "eval" in path.lower() and path.lower().endswith((".yaml", ".yml"))
+        return is_likely and self.tree.size(path) < _MOST_SNIFFED_BYTES and bool(_STIMULI.search(self.tree.read(path)))
+
     def _sort(self, path: str) -> None:
-        is_named = is_named_for_cases(path)
         home = next((folder for folder in folders_above(path) if folder in self.skill_folders), None)
         name = inside(home or "", path).lower()
+        is_sample = bool(home) and name.partition("/")[0] in SUPPORT_FOLDERS
+        has_stimuli = not is_sample and self._has_stimuli(path)
+        is_named = is_named_for_cases(path) or has_stimuli
         is_placed = _IN_EVALS.fullmatch(name) or (is_named and posixpath.dirname(name) in _CASE_FOLDERS)
-        if home in self._skills and is_placed:
+        if home in self._skills and (is_placed or (has_stimuli and not is_put_away(path))):
             owners = [self._skills[home]]
             if not home and is_named:
                 owners = self._owners(path, default=owners)
@@ -115,9 +144,20 @@ class CaseFiles:
                 self._warn(path, f"It was not read: {error}")
         names = _skills_named(self._documents.get(path))
         known = [name for name in names if name.casefold() in self._by_name] or by_place
+        if by_place and isinstance(document := self._documents.get(path), dict) and "stimuli" in document:
+            known = by_place  # The other skills that it names are only its neighbours.
+        known = known or self._skills_used(path)
         if names and not known and not default and not path.lower().endswith(".json"):
             self._warn(path, f"Its cases are for {listed(names)}, and there is no such skill.")
         return [owner for name in known for owner in self._closest(path, name)] or default
+
+    def _skills_used(self, path: str) -> list[str]:
+        """List the skills that a promptfoo suite's assertions name. Its reader reports a part that is broken."""
+        names: list[str] = []
+        if case_format_of(document := self._documents.get(path)) == "promptfoo" and isinstance(document, dict):
+            with contextlib.suppress(InputError):
+                names = promptfoo.skills_named(Source(self.tree, self.listing, path, ""), document)
+        return [name for name in dict.fromkeys(names) if name.casefold() in self._by_name]
 
     def _closest(self, path: str, name: str) -> list[str]:
         """Among skills of one name, take the one whose path has the most in common with the file's."""
@@ -149,6 +189,8 @@ def _skills_named(document: Any) -> list[str]:
         return []
     if isinstance(name := document.get("skill") or document.get("skill_name"), str):
         return [name]
+    if "stimuli" in document:
+        return list(dict.fromkeys(vally.skills_named(document)))
     names, waiting = [], [document]
     for value in waiting:
         waiting += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()

@@ -1,6 +1,7 @@
 """A case, in the one form that every reader gives and every harness takes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
@@ -24,6 +25,18 @@ class Assertion(Value):
     type: str
     value: JsonValue = None
     weight: NonNegativeFloat = 1
+
+
+@dataclass(frozen=True)
+class Grade:
+    """What came of one assertion."""
+
+    passed: bool | None
+    """None if there was no verdict, which is not the same as a fail."""
+    reason: str = ""
+    """What to say if it did not pass."""
+    score: float | None = None
+    """The number that its code gave, if any."""
 
 
 class MockTool(Value):
@@ -93,11 +106,19 @@ class Case(Value):
         """Turn the weighted share of the checks that pass into the case's score."""
         return share if self.pass_mark is None else float(round(share, 9) >= self.pass_mark)
 
-    def score_of(self, held: Sequence[bool | None]) -> float | None:
-        """Score the assertions that were measured. `held` has None for each of the others."""
-        measured = [(check.weight, each) for check, each in zip(self.assertions, held, strict=True) if each is not None]
+    def score_of(self, held: Sequence[bool | None], numbers: Mapping[int, float] | None = None) -> float | None:
+        """Score the assertions that were measured. `held` has None for each of the others.
+
+        Toward a pass mark short of all the checks, code counts with the number that it gave, as in promptfoo.
+        """
+        given = numbers if numbers and self.pass_mark not in (None, 1) else {}
+        measured = [
+            (check.weight, given.get(index, float(each)))
+            for index, (check, each) in enumerate(zip(self.assertions, held, strict=True))
+            if each is not None
+        ]
         total = sum(weight for weight, _ in measured)
-        return self.score(sum(weight for weight, each in measured if each) / total) if total else None
+        return self.score(sum(weight * each for weight, each in measured) / total) if total else None
 
     def named_apart(self, taken: set[str]) -> "Case":
         """Give the case an id that is not taken, and take it."""

@@ -9,9 +9,11 @@ from typing import Any
 
 from budwood.base.errors import InputError
 from budwood.base.markdown import code
+from budwood.cases import scripts
 from budwood.cases.assertions import RUBRIC
 from budwood.cases.checks import TYPES
 from budwood.cases.model import MockTool
+from budwood.cases.script_files import script_in_file
 from budwood.cases.source import Row, Source, flag, mapping, several, text, work_path
 
 FORMAT = 1
@@ -111,13 +113,30 @@ def _assertion(source: Source, check: Any) -> Row:
         return {"type": RUBRIC, "value": check}
     fields = mapping(check, "An assertion that is not a sentence")
     _note_misspelt(source, fields, ("type", "value", "weight", *_RUBRIC_KEYS))
-    source.not_followed(key for key in ("transform", "threshold") if fields.get(key))
     kind = str(fields.get("type") or "").strip().lower().replace("_", "-")
+    if kind.removeprefix("not-") in scripts.TYPES and isinstance(fields.get("value"), str):
+        fields = _with_script(source, kind.removeprefix("not-"), fields)
+    source.not_followed(key for key in ("transform", "threshold") if fields.get(key))
     weight = {} if fields.get("weight") is None else {"weight": fields["weight"]}
     sentence = next((fields[key] for key in _RUBRIC_KEYS if fields.get(key)), None)
-    if sentence and "value" not in fields and (kind == RUBRIC or kind.removeprefix("not-") not in TYPES):
+    if (
+        sentence
+        and "value" not in fields
+        and (kind == RUBRIC or kind.removeprefix("not-") not in TYPES or kind in scripts.TYPES)
+    ):
         return {"type": RUBRIC, "value": sentence, **weight}
     return {"type": text(kind, "An assertion's `type`"), "value": fields.get("value"), **weight}
+
+
+def _with_script(source: Source, language: str, fields: Row) -> Row:
+    """Put the code and its options in the value. A link that leads to no code stays as it is, and is unmeasured."""
+    given = fields["value"]
+    is_link = given.startswith("file://")
+    script = script_in_file(source, source.skill_folder, language, given) if is_link else {"code": given}
+    if script is None:
+        return fields
+    options = {key: fields[key] for key in ("threshold", "config") if fields.get(key) is not None}
+    return fields | {"value": script | options if is_link or options else given, "threshold": None}
 
 
 def input_files(source: Source, given: Any) -> dict[str, Any]:

@@ -39,6 +39,9 @@ class Source:
     skill_path: str
     case_paths: Collection[str] = ()
     """Every file that may contain cases. None of them is ever a case's input."""
+    skill_name: str = ""
+    suite: str = ""
+    """Where each case is a file of its own, the folder that their warnings are given for, once."""
     cases: list[Case] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     retired: list[str] = field(default_factory=list)
@@ -60,7 +63,12 @@ class Source:
 
     def report(self, level: Literal["error", "warning"], message: str) -> None:
         """Note a problem. Past the first few of a level, more are only counted."""
-        problem = Problem(path=self.path, level=level, message=message, is_gap=level == "warning")
+        problem = Problem(
+            path=self.suite if level == "warning" and self.suite else self.path,
+            level=level,
+            message=message,
+            is_gap=level == "warning",
+        )
         if problem in self.problems:
             return
         if sum(known.level == level for known in self.problems) < _MAX_PROBLEMS:

@@ -30,7 +30,7 @@ def read_suite(found: CaseFiles, skill_path: str) -> Suite:
     # A file with some other name may turn out to be a part or an input of one that is named for cases.
     for path in sorted(paths, key=lambda path: path not in found.paths):
         if path not in used:
-            source = Source(found.tree, found.listing, path, skill_path, found.paths)
+            source = Source(found.tree, found.listing, path, skill_path, found.paths, found.names[skill_path])
             if case_format := _read(found, source):
                 sources.append((source, case_format))
                 used.update(source.parts, source.inputs)
@@ -63,7 +63,7 @@ def _gathered(sources: list[tuple[Source, str]]) -> Suite:
         for case in source.cases:
             is_retired = bool(retired) and case.key in retired
             suite.cases.append((case.model_copy(update={"split": "train"}) if is_retired else case).named_apart(taken))
-        suite.problems += source.problems
+        suite.problems += [problem for problem in source.problems if problem not in suite.problems]
         suite.files += [source.path, *sorted(source.parts)]
         suite.inputs += sorted(source.inputs)
         suite.dialects += [case_format] if source.cases and case_format not in suite.dialects else []

@@ -114,7 +114,7 @@ class Comparison(Value):
     unanswered: tuple[Unanswered, ...] = ()
     """Those of the unscored cases that only one version failed on."""
     partly_seen: int = 0
-    """Scored cases with a rubric that counted for neither version, since the judge could not see what it is about."""
+    """Scored cases with a check that counted for neither version, since the judge or its code gave no verdict."""
     stopped_by: str = ""
     """The error that kept a drop from being looked into."""
     cause: str = ""

@@ -4,12 +4,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from budwood.cases import actions, assertions
+from budwood.base.secrets.scan import mask_secrets
+from budwood.cases import actions, assertions, scripts, skill_use
 from budwood.cases.actions import Scene
-from budwood.cases.model import Assertion, Case
+from budwood.cases.model import Assertion, Case, Grade
 from budwood.harnesses.attempt import SHELL_ENDED, Agent, Attempt, UngradedError, UnscoredError
 from budwood.harnesses.evidence import Evidence, account, evidence_of, evidence_of_reading
 from budwood.harnesses.outcome import Outcome
+from budwood.harnesses.scripts.running import run_script
 from budwood.harnesses.shortening import shorten
 from budwood.models.calls import Ask
 from budwood.sandbox.shell import ShellEndedError
@@ -60,30 +62,31 @@ def _grade(
         # The judge goes first, since a `command` assertion may write files of its own.
         judged = _judge(rubrics, case, attempt.reply, _evidence(case, attempt, scene, ask), ask, rollout)
 
-    def problem(check: Assertion) -> str | None:
+    def grade(check: Assertion) -> Grade:
         if attempt.lost:
-            return attempt.lost
-        if scene and actions.is_action(check):
-            return None if actions.holds(check, steps, scene) else actions.describe(check)
-        if check in rubrics:
-            judgement = judged[rubrics.index(check)]
-            return None if judgement.passed else f"Not met: {assertions.rubric_of(check)} ({judgement.reason})"
-        return None if assertions.holds(check, case.checked_text(attempt.reply)) else assertions.describe(check)
+            return Grade(False, attempt.lost)
+        if check not in rubrics:
+            return _checked(check, case, attempt, scene)
+        judgement = judged[rubrics.index(check)]
+        if judgement.is_unseen:
+            return Grade(None, f"The judge could not see what a check is about: {judgement.reason}")
+        return Grade(judgement.passed, f"Not met: {assertions.rubric_of(check)} ({judgement.reason})")
 
-    hidden = [(check, each.reason) for check, each in zip(rubrics, judged, strict=False) if each.is_unseen]
-    unseen = tuple(index for index, check in enumerate(case.assertions) if any(check == one for one, _ in hidden))
-    problems = {n: problem(check) for n, check in enumerate(case.assertions) if check in counted and n not in unseen}
-    held = tuple(not problems[index] if index in problems else None for index in range(len(case.assertions)))
-    # A case that passes or fails whole cannot be decided on some of its checks.
-    if hidden and (not problems or case.pass_mark is not None):
-        raise UngradedError(f"The judge could not see what a check is about: {hidden[0][1]}")
-    feedback = [_line(text) for text in dict.fromkeys(problems.values()) if text]
+    grades = {index: grade(check) for index, check in enumerate(case.assertions) if check in counted}
+    unseen = tuple(index for index, each in grades.items() if each.passed is None)
+    held = tuple(grades[index].passed if index in grades else None for index in range(len(case.assertions)))
+    # A case that passes or fails whole cannot be decided without one of its rubrics.
+    hidden = [index for index in unseen if case.assertions[index] in rubrics and case.pass_mark is not None]
+    if hidden or len(unseen) == len(grades):
+        raise UngradedError(grades[(hidden or unseen)[0]].reason)
+    problems = [each.reason for each in grades.values() if each.passed is False]
+    feedback = [_line(text) for text in dict.fromkeys(problems)]
     if feedback and attempt.is_loaded is False:
         feedback.append("The agent did not load the skill, so it saw no more than its name and description.")
     if feedback and case.expected_output:
         feedback.append(f"Expected: {shorten(case.expected_output, _FEEDBACK_LINE_CHARACTERS)}")
     return Outcome(
-        score=case.score_of(held),
+        score=case.score_of(held, {index: each.score for index, each in grades.items() if each.score is not None}),
         reply=shorten(attempt.reply.strip(), _REPLY_CHARACTERS),
         actions="" if attempt.steps is None else account(steps, _ACTIONS_CHARACTERS),
         feedback="\n".join(feedback),
@@ -96,6 +99,23 @@ def _grade(
         recorded_results=sum(step.is_simulated is False for step in steps) if case.replay else None,
         simulated_results=sum(step.is_simulated is True for step in steps) if case.replay else None,
     )
+
+
+def _checked(check: Assertion, case: Case, attempt: Attempt, scene: Scene | None) -> Grade:
+    """Run a check that needs no judge."""
+    reply = case.checked_text(attempt.reply)
+    if scripts.is_script(check):
+        grade = run_script(check, case, reply, scene)
+        lead = f"A {check.type} check gave no verdict." if grade.passed is None else scripts.describe(check)
+        return replace(grade, reason=f"{lead} {mask_secrets(grade.reason)}".strip())
+    if skill_use.is_skill_use(check):
+        # Counted against a run that has no skill to load, it would be a gain for nothing.
+        if attempt.is_loaded is None:
+            return Grade(None, "There was no skill to load.")
+        return Grade(skill_use.holds(check, attempt.skills or ()), skill_use.describe(check))
+    if scene and actions.is_action(check):
+        return Grade(actions.holds(check, attempt.steps or (), scene), actions.describe(check))
+    return Grade(assertions.holds(check, reply), assertions.describe(check))
 
 
 def _judge(

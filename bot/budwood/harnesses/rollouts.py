@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 
 from budwood.artifacts.model import Version
 from budwood.base.values import Value
-from budwood.cases import actions, assertions
+from budwood.cases import actions, assertions, scripts, skill_use
 from budwood.cases.model import Assertion, Case, TaskHarness
 from budwood.harnesses.agent import SKILLS_FOLDER, ToolAgent
 from budwood.harnesses.agents.known import AGENTS
@@ -206,7 +206,9 @@ class Harness(Value):
             return can_act and actions.can_run(assertion, tools_for(case) if kind == "agent" else tools)
         if assertions.is_rubric(assertion):
             return not self.is_set_aside(case, assertion)
-        return assertions.can_run(assertion)
+        if skill_use.is_skill_use(assertion):
+            return self.real is not None and self.is_real(case) and skill_use.can_run(assertion, self.real.folders)
+        return assertions.can_run(assertion) or (self.may_run_code and scripts.can_run(assertion))
 
     def _run_one(self, ask: Ask, answers: Answers, version: Version, case: Case, rollout: str) -> Outcome:
         version = rules_of(version.kind).loaded(version, case.neighbour)

@@ -22,6 +22,7 @@ from budwood.sandbox.shell import Shell, ShellEndedError, can_isolate, open_shel
 _MOST_READ, _MOST_NAMED = 12, 60
 _NO_OUTPUT = {".git", "__pycache__", "node_modules", ".venv"}
 _PLACES = ("**", "../*", "../out*/**")
+_MATCHED_CHARACTERS = 2_000_000
 _ONE_AT_A_TIME = threading.Lock()
 
 
@@ -109,6 +110,14 @@ class Workspace(contextlib.ExitStack):
         with contextlib.suppress(OSError):
             return bool(self.shell.ask("contains", path, text))
         return False
+
+    def text(self, path: str) -> str | None:
+        with contextlib.suppress(OSError):
+            return str(self.shell.ask("read", path, 0, _MATCHED_CHARACTERS))
+        return None
+
+    def created(self) -> list[str]:
+        return [path for path, time in self._find("**").items() if time and path not in self._before]
 
     def status(self, command: str) -> int | None:
         with contextlib.suppress(OSError):

@@ -166,7 +166,8 @@ def _result(
     in_agent = [*unloaded(context, evidence.own), *missing_packages(context, subject.entry, subject.to_run)]
     gaps = [*unused_tools(context, evidence.own, subject.to_run), *gaps]
     if partly_seen := evidence.own.partly_seen:
-        gaps.append(f"Checks on parts of files that the judge could not be shown: in {count(partly_seen, 'case')}.")
+        unchecked = "Checks whose code gave no verdict, or on parts of files that the judge could not be shown"
+        gaps.append(f"{unchecked}: in {count(partly_seen, 'case')}.")
     return Result(
         artifact=subject.changed.artifact,
         verdict=verdict,

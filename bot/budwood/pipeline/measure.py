@@ -198,7 +198,7 @@ def _ran(cases: Sequence[Case], repeats: int, run: Runner, purpose: str) -> ByCa
 
 
 def _on_what_was_seen(case: Case, before: Repeats, after: Repeats) -> tuple[Repeats, Repeats]:
-    """A rubric that the judge could not see in one outcome counts in none, so both versions meet the same checks."""
+    """A check that gave no verdict in one outcome counts in none, so both versions meet the same checks."""
     unseen = {index for outcome in before + after for index in outcome.unseen}
 
     def rescored(outcome: Outcome) -> Outcome:
@@ -206,7 +206,7 @@ def _on_what_was_seen(case: Case, before: Repeats, after: Repeats) -> tuple[Repe
             return outcome
         held = tuple(None if index in unseen else each for index, each in enumerate(outcome.held))
         score = case.score_of(held)
-        feedback = "The judge could not see what the checks are about." if score is None else outcome.feedback
+        feedback = "None of its checks gave a verdict on both versions." if score is None else outcome.feedback
         return outcome.model_copy(update={"held": held, "score": score, "feedback": feedback})
 
     return list(map(rescored, before)), list(map(rescored, after))

@@ -16,6 +16,7 @@ from budwood.catalog.survey import Survey, take_survey
 from budwood.gates.gain import JudgeTest
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.judge import check_judge
+from budwood.pipeline.weak_cases import Weakness, find_weaknesses
 from budwood.repository.reader import Reader
 from budwood.repository.tree import FolderTree
 from budwood_handlers.cli.registry import command
@@ -31,14 +32,16 @@ def check_command(
     as_json: Json = False,
 ) -> None:
     """List the artifacts and their cases, and what is wrong with them or the settings. Reads uncommitted files too."""
-    survey = take_survey(Catalog(_files(repo)))
+    catalog = Catalog(_files(repo))
+    survey, weaknesses = take_survey(catalog), find_weaknesses(catalog)
     if not (repo / ".git").exists() and any((above / ".git").exists() for above in repo.resolve().parents):
         notice("This folder is inside a repository. Other commands read skills and settings from that one's root.")
     if not as_json:
-        _show(survey)
+        _show(survey, weaknesses)
     trial = _try_judge(repo) if judge else None
     if as_json:
-        show_json(survey.model_dump() | ({"judge": trial.model_dump()} if trial else {}))
+        weak = {"weak_cases": [weakness.model_dump() for weakness in weaknesses]}
+        show_json(survey.model_dump() | weak | ({"judge": trial.model_dump()} if trial else {}))
     elif trial:
         show(f"\n{trial.summary}")
     if survey.errors or (trial and not trial.trusted):
@@ -63,7 +66,7 @@ def _try_judge(repo: Path) -> JudgeTest:
         )
 
 
-def _show(survey: Survey) -> None:
+def _show(survey: Survey, weaknesses: list[Weakness]) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 1000
@@ -91,6 +94,10 @@ def _show(survey: Survey) -> None:
             console.print(f"\n{plain(path)}", style="bold", soft_wrap=True)
         console.print(f"  {problem.level}: ", style="red" if problem.level == "error" else "yellow", end="")
         console.print(plain(problem.message), soft_wrap=True)
+    if weaknesses:
+        console.print("\nCases that could not tell two versions apart:", style="bold")
+    for weakness in weaknesses:
+        console.print(f"  {plain(weakness.name)}: {plain(weakness.message)}", soft_wrap=True)
     warnings = len(survey.problems) - survey.errors
     totals = {"artifact": len(survey.artifacts), "case": survey.cases, "error": survey.errors, "warning": warnings}
     console.print(f"\n{', '.join(count(number, noun) for noun, number in totals.items())}.")

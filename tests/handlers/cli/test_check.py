@@ -11,7 +11,7 @@ from support.judging import fair_judge, grade
 from support.shared import shared
 
 CASES = [
-    {"prompt": "Go", "assertions": ["Ok", {"type": "python", "value": "1"}]},
+    {"prompt": "Go", "assertions": ["Ok", {"type": "ruby", "value": "1"}]},
     {"prompt": "No", "should_trigger": False},
 ]
 
@@ -75,3 +75,36 @@ def test_a_judge_that_passes_everything_fails_the_check(make_repo, model, judge,
     result = check(make_repo({"a/SKILL.md": skill("a")}).path, "--judge", "--json")
 
     assert (result.exit_code, json.loads(result.stdout)["judge"]["trusted"]) == (status, status == 0)
+
+
+def test_check_says_which_cases_could_not_tell_two_versions_apart(make_repo):
+    def having(*checks, **more):
+        return {"assertions": [{"type": kind, "value": value} for kind, value in checks], **more}
+
+    cases = {
+        "blind": having(("latency", 5), ("skill-used", "shout")),
+        "free": having(("regex", ".+")),
+        "lenient": having(("regex", ".*"), ("contains", "a"), pass_mark=0.5),
+        "torn": having(("contains", "Rollback"), ("not-icontains", "roll")),
+        "guard": having(("not-contains", "password")),
+        "short": having(("regex", "^.{0,80}$")),
+        "mixed": having(("regex", "."), ("contains", "a")),
+    }
+    rows = [{"id": name, "prompt": name, **fields} for name, fields in cases.items()]
+    sound = [{"prompt": f"Task {n}", "assertions": ["Is right."]} for n in range(2)]
+    repo = make_repo(settings="min_cases: 30")
+    repo.write({"skills/shout/evals/evals.json": json.dumps(rows)})
+
+    ran, found = repo.run("check"), repo.run("check", "--json").json["weak_cases"]
+    assert {row["reason"]: row["cases"] for row in found} == {
+        "no_check": ["blind"],
+        "always_pass": ["free", "lenient"],
+        "never_pass": ["torn"],
+        "too_few": ["guard", "short", "mixed"],
+    }
+    assert ran.status == 0 and "needs at least 5. Add 2 or more" in ran.out
+
+    repo.write({"skills/shout/evals/evals.json": json.dumps(rows[4:] + sound)})
+    assert "tell two versions apart" not in repo.run("check").out
+    repo.write({".github/budwood.yml": "min_cases: 0"})
+    assert "a search needs at least 6" in repo.run("check").out

@@ -125,7 +125,7 @@ def test_promptfoo_tests_are_filled_in_without_running_anything(tmp_path):
     assert [case.prompt for case in entry.cases] == ["Request: When?", "Request: One", "Request: Two"]
     assert [case.prompt for case in found.find("other").cases] == ["Request: Other"]
     assert checks(day)[:2] == [("not-icontains", "sorry"), ("equals", "2031-05-03")]
-    assert unmeasured(day) == ["promptfoo:javascript", "promptfoo:transform", "promptfoo:command"]
+    assert unmeasured(day) == ["promptfoo:transform", "promptfoo:command"]
     assert (day.score(0.5), day.score(0.4), one.score(0.9), day.checked_text("a\n")) == (1, 0, 0, "a\n")
     for words in ("2 tests with a canned answer", "`Peeks` is left out", "`Climbs` is left out"):
         assert words in said(entry, "warning")

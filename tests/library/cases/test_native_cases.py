@@ -88,7 +88,7 @@ def having(assertion):
         (having({"type": "contians", "value": "a"}), "error", "Did you mean `contains`?"),
         (having({"type": "not-file-exist", "value": "a"}), "error", "Did you mean `not-file-exists`?"),
         (having({"type": "tool-used", "value": "a"}), "error", "Did you mean `trajectory:tool-used`?"),
-        (having({"type": "javascript", "value": "true"}), "warning", "cannot run 1 assertion (`javascript`)"),
+        (having({"type": "ruby", "value": "true"}), "warning", "cannot run 1 assertion (`ruby`)"),
         (having({"type": "contains-xml"}), "warning", "cannot run"),
         (having({"type": "contains", "value": ""}), "error", "no `value`"),
         (having({"type": "not-contains", "value": ["a", "b"]}), "error", "must be one text"),

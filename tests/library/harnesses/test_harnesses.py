@@ -56,7 +56,7 @@ def test_a_case_runs_with_no_skill_at_all(model, kind):
 
 def test_the_score_is_the_weighted_share_of_what_could_be_checked(model):
     model.task = lambda request: " ok\n"
-    checks = [("equals", "ok", 3), ("contains", "no", 1), ("file-exists", "a", 1), ("javascript", "true", 1)]
+    checks = [("equals", "ok", 3), ("contains", "no", 1), ("file-exists", "a", 1), ("ruby", "true", 1)]
     given = Case(id="1", prompt="?", assertions=[Assertion(type=t, value=v, weight=w) for t, v, w in checks])
 
     outcome = run(given, kind="chat")

@@ -52,6 +52,7 @@ def test_an_agent_finishes_a_case_and_a_loaded_skill_is_told_from_one_that_is_no
     model.task = scripted
     holds = [("file-contains", {"path": "out", "text": text}) for text in ("/opt/budwood 42", "port 8000")]
     checks = ("equals", "Wrote it."), *holds, ("not-file-contains", {"path": "out", "text": KEY})
+    checks += ("skill-used", "notes"), ("not-skill-used", "dates")
 
     loaded, failed_to_load, picked, passed_over = in_agent(
         name,
@@ -62,6 +63,7 @@ def test_an_agent_finishes_a_case_and_a_loaded_skill_is_told_from_one_that_is_no
     )
 
     assert (loaded.score, loaded.loaded, loaded.steps) == (1, True, 2), loaded
+    assert loaded.held[-2:] == (True, True)
     assert "/opt/budwood 42" in loaded.actions
     assert any("- Task about notes: it's $(this) `one`." in request.text for request in model.requests)
     assert (failed_to_load.score, failed_to_load.loaded, failed_to_load.interventions) == (0, False, 1), failed_to_load

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from budwood.cases import native
-from budwood.cases.dialects import dotnet, hermes, nvidia, promptfoo, waza
+from budwood.cases.dialects import dotnet, hermes, nvidia, plugin_eval, promptfoo, vally, waza
+from budwood.cases.plugin_folders import CaseFolder
 from budwood.cases.source import Source, several
 
 READERS: dict[str, Callable[[Source, Any], None]] = {
@@ -15,8 +16,11 @@ READERS: dict[str, Callable[[Source, Any], None]] = {
     "dotnet": dotnet.read,
     "waza": waza.read,
     "promptfoo": promptfoo.read,
+    "vally": vally.read,
+    "plugin-eval": plugin_eval.read,
 }
 _BY_TOP_KEY = {
+    "vally": {"stimuli"},
     "promptfoo": {"prompts", "providers", "targets", "defaulttest"},
     "dotnet": {"scenarios"},
     "waza": {"tasks_from", "graders", "should_trigger_prompts", "should_not_trigger_prompts"},
@@ -25,6 +29,8 @@ _BY_TOP_KEY = {
 
 def case_format_of(document: Any) -> str | None:
     """Name a document's case format, or give None if it does not look like cases."""
+    if isinstance(document, CaseFolder):
+        return "plugin-eval"
     if not isinstance(document, dict):
         return _by_rows(document) if isinstance(document, list) else None
     top = {str(key).lower(): value for key, value in document.items()}

@@ -1,19 +1,23 @@
 """Turning other tools' checks into assertions that mean the same."""
 
 import posixpath
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
 import regex
 
 from budwood.base.errors import InputError
+from budwood.cases import skill_use
 from budwood.cases.assertions import RUBRIC, compile_pattern
+from budwood.cases.checks import check_assertion
+from budwood.cases.model import Assertion
 from budwood.cases.source import Row, Source, several, text
 from budwood.repository.listing import resolve
 
-CaseFormat = Literal["promptfoo", "dotnet", "waza", "nvidia"]
+CaseFormat = Literal["promptfoo", "dotnet", "waza", "nvidia", "vally", "plugin-eval"]
 
+ANY_REPLY = r"(?s)."
 _OUR_TOOLS = {
     **dict.fromkeys(("bash", "powershell", "terminal"), "shell"),
     **dict.fromkeys(("view", "read_file"), "read"),
@@ -23,17 +27,64 @@ _TOKEN = regex.compile(r"\\k<\w+>|\\Q.*?(?:\\E|\Z)|\\x\{[0-9a-fA-F]{1,5}\}|\\.|\
 _ASCII = {r"\d": "0-9", r"\w": "A-Za-z0-9_"}
 
 
+class NotPlainError(Exception):
+    """Reading this would take running code, something from outside the repository, or what budwood lacks."""
+
+
 def check(kind: str, value: Any) -> Row:
     return {"type": kind, "value": value}
 
 
 def rubrics(sentences: Any) -> list[Row]:
-    return [check(RUBRIC, text(sentence, "A rubric")) for sentence in several(sentences)]
+    return [check(RUBRIC, rubric_text(sentence)) for sentence in several(sentences)]
+
+
+def rubric_text(sentence: Any) -> str:
+    """YAML takes an unquoted sentence that has a colon for a key and its value."""
+    if isinstance(sentence, dict) and len(sentence) == 1:
+        [(start, end)] = sentence.items()
+        sentence = f"{start}: [{', '.join(map(str, end))}]" if isinstance(end, list) else f"{start}: {end or ''}"
+    return text(sentence, "A rubric")
 
 
 def unmeasured(case_format: CaseFormat, kind: Any, value: Any = None) -> Row:
     """Keep a check under a type that nothing runs, so that it is listed and never passed."""
     return check(f"{case_format}:{kind}", value)
+
+
+def or_unmeasured(case_format: CaseFormat, made: Row) -> Row:
+    """A check that is valid in its own tool and not here, such as one on a path outside the workspace, is no error."""
+    value = made["value"]
+    path = value.get("path") if isinstance(value, dict) else value
+    try:
+        check_assertion(Assertion.model_validate(made))
+    except InputError:
+        return unmeasured(case_format, made["type"], value)
+    is_richer_glob = "file-" in made["type"] and regex.search(r"\{.*,.*\}|[!@+]\(", str(path))
+    return unmeasured(case_format, made["type"], value) if is_richer_glob else made
+
+
+def with_trigger(source: Source, fields: Row, checks: Sequence[Row]) -> Iterator[Row]:
+    """Give a case, and a trigger case if `checks` say whether the skill should load. Every harness can run that."""
+    skill = posixpath.basename(source.skill_folder) or source.skill_name
+
+    def by_folder(given: Row) -> Assertion:
+        """budwood knows a loaded skill by its folder, and its front matter may call it something else."""
+        made = Assertion.model_validate(given)
+        if not skill_use.is_skill_use(made) or isinstance(made.value, dict):
+            return made
+        names = [skill if name == source.skill_name else name for name in several(made.value)]
+        return made.model_copy(update={"value": names})
+
+    wishes = {skill_use.wish_for(each, skill) for each in map(by_folder, checks) if each.weight} - {None}
+    assertions = list(map(by_folder, fields["assertions"]))
+    # A case that asks for no more than the load and some reply would score the same on every version.
+    asking = (each for each in assertions if each.weight and each.value != ANY_REPLY)
+    others = [each for each in asking if not skill_use.is_only_about(each, skill)]
+    if others or (assertions and len(wishes) != 1):
+        yield fields | {"assertions": assertions}
+    if len(wishes) == 1:
+        yield fields | {"assertions": [], "tools": [], "pass_mark": None, "should_trigger": wishes.pop()}
 
 
 def unknown_keys(fields: Row, known: Collection[str], prefix: str = "") -> list[str]:
@@ -59,6 +110,16 @@ def pattern_check(case_format: CaseFormat, pattern: Any, *, negated: bool) -> Ro
     except InputError:
         return unmeasured(case_format, "regex", given)
     return check("not-regex" if negated else "regex", ours)
+
+
+def python_pattern(pattern: Any) -> str:
+    """Rewrite a JavaScript pattern, which may begin with flags such as `(?i)`."""
+    ours = _translated(text(pattern, "A pattern") if pattern != " " else pattern, ascii_only=True)
+    try:
+        compile_pattern(ours)
+    except InputError:
+        raise NotPlainError("Python cannot read its pattern") from None
+    return ours
 
 
 def matching_files(source: Source, pattern: Any) -> list[str]:

@@ -7,16 +7,31 @@ from functools import partial
 from typing import Any
 
 from budwood.base.markdown import code, count
-from budwood.cases import actions
+from budwood.cases import actions, scripts, skill_use
 from budwood.cases.assertions import REPLY_TYPES, RUBRIC
-from budwood.cases.dialects.common import check, matching_files, pattern_check, unknown_keys, unmeasured
+from budwood.cases.dialects.common import (
+    NotPlainError,
+    check,
+    matching_files,
+    pattern_check,
+    unknown_keys,
+    unmeasured,
+    with_trigger,
+)
 from budwood.cases.dialects.promptfoo_prompts import prompts_among, prompts_of
-from budwood.cases.dialects.templates import FILE, NotPlainError, combinations, filled, is_skill, user_message
+from budwood.cases.dialects.promptfoo_scripts import script_check
+from budwood.cases.dialects.promptfoo_skills import skills_of
+from budwood.cases.dialects.templates import FILE, combinations, filled, is_skill, user_message
 from budwood.cases.source import MAX_CASES, Row, Source, mapping, several, text
 from budwood.repository.documents import parse_yaml
 from budwood.repository.listing import resolve
 
-_SAME_MEANING = (*REPLY_TYPES, RUBRIC, *(kind for kind in actions.TYPES if kind.startswith("trajectory:")))
+_SAME_MEANING = (
+    *REPLY_TYPES,
+    RUBRIC,
+    skill_use.TYPE,
+    *(kind for kind in actions.TYPES if kind.startswith("trajectory:")),
+)
 _NO_MODEL = ("echo", FILE, "exec:", "python:", "golang:", "ruby:")
 # The keys that are followed, and those that change neither a case nor its score. Any other is named as unmeasured.
 _SUITE_KEYS = (
@@ -45,10 +60,28 @@ def read(source: Source, document: Any) -> None:
         # The assertions are written for what the transform gives, and not for the reply.
         default["options"] = mapping(default.get("options"), "`options`") | {"transform": True}
     tests = [*_rows(source, top.get("tests")), *_scenario_tests(source, top.get("scenarios"))]
+    tests = _own_tests(source, tests)
     real = [test for test in tests if not _is_canned(test, providers)]
     if canned := len(tests) - len(real):
         source.report("warning", f"Left out: {count(canned, 'test')} with a canned answer, which no skill can change.")
-    source.read_rows(real, partial(_cases, prompts_of(source, top.get("prompts")) or [None], default))
+    is_scripted = any(name.startswith(_NO_MODEL) for name in providers)
+    source.read_rows(real, partial(_cases, prompts_of(source, top.get("prompts")) or [None], default, is_scripted))
+
+
+def skills_named(source: Source, document: Row) -> list[str]:
+    tests = _rows(source, [document.get("defaultTest"), *several(document.get("tests"))])
+    return [name for test in tests for name in skills_of(test)]
+
+
+def _own_tests(source: Source, tests: list[Any]) -> list[Any]:
+    """Where a suite lies apart from the skill and is about several, take only the tests that name this one."""
+    ours = {posixpath.basename(source.skill_folder), source.skill_name}
+    named = {name for test in tests for name in skills_of(test)}
+    if ours.intersection(source.folder.split("/")) or ours.isdisjoint(named) or named <= ours:
+        return tests
+    if unnamed := sum(not skills_of(test) for test in tests):
+        source.report("warning", f"Left out: {count(unnamed, 'test')} with no `skill-used` to say whose it is.")
+    return [test for test in tests if ours.intersection(skills_of(test))]
 
 
 def _scenario_tests(source: Source, scenarios: Any) -> Iterator[Row]:
@@ -92,7 +125,7 @@ def _is_canned(test: Any, providers: list[str]) -> bool:
     return bool(own) and all(name == "echo" or (name not in providers and name.startswith(_NO_MODEL)) for name in own)
 
 
-def _cases(prompts: list[Any], default: Row, source: Source, row: Row) -> Iterator[Row]:
+def _cases(prompts: list[Any], default: Row, is_scripted: bool, source: Source, row: Row) -> Iterator[Row]:
     variables = {**_variables(source, default), **_variables(source, row)}
     skills = [
         value
@@ -116,19 +149,20 @@ def _cases(prompts: list[Any], default: Row, source: Source, row: Row) -> Iterat
         if options.get("transformvars"):
             raise NotPlainError("its variables are made by code")
         for values in [variables] if options.get("disablevarexpansion") else combinations(source, variables):
-            checks = [
-                _check(source, mapping(item, "An assertion"), values, rewrite) for item in _flattened(given, threshold)
-            ]
+            test = default | row | {"vars": values}
+            items = (mapping(item, "An assertion") for item in _flattened(given, threshold))
+            checks = [_check(source, item, test, rewrite, is_scripted) for item in items]
             if not any(made.get("weight", 1) for made in checks):
                 raise NotPlainError("it has no assertion that can fail")
             chosen = prompts_among(prompts, row.get("prompts", default.get("prompts")))
             for prompt in dict.fromkeys(user_message(source, prompt, values) for prompt in chosen):
-                yield name | {
+                fields = name | {
                     "prompt": f"{options.get('prefix') or ''}{prompt}{options.get('suffix') or ''}",
                     "assertions": checks,
                     "pass_mark": 1 if threshold is None else threshold,
                     "trims": False,
                 }
+                yield from with_trigger(source, fields, checks)
     except NotPlainError as reason:
         source.report("warning", f"The test {code(name.get('id', 'with no description'), 60)} is left out: {reason}.")
 
@@ -157,17 +191,19 @@ def _is_ours(source: Source, link: str) -> bool:
     return "{{" in folder or folder.casefold() == posixpath.basename(source.skill_folder).casefold()
 
 
-def _check(source: Source, given: Row, variables: Row, rewrite: str) -> Row:
+def _check(source: Source, given: Row, test: Row, rewrite: str, is_scripted: bool) -> Row:
     kind = "$ref" if "$ref" in given else text(given.get("type"), "An assertion's `type`").strip().lower()
     weight = {} if given.get("weight") is None else {"weight": given["weight"]}
     plain = kind.removeprefix("not-")
     if rewrite or given.get("transform"):
         return unmeasured("promptfoo", rewrite or "transform", given) | weight
+    if plain in scripts.TYPES:
+        return script_check(source, kind, given, test, is_scripted) | weight
     if plain not in _SAME_MEANING:
         return unmeasured("promptfoo", kind, given.get("value")) | weight
     source.not_followed(unknown_keys(given, _ASSERTION_KEYS, f"{plain}."))
     try:
-        value = _value(source, given.get("value"), variables)
+        value = _value(source, given.get("value"), test["vars"])
     except NotPlainError:
         return unmeasured("promptfoo", kind, given.get("value")) | weight
     if plain.endswith("-json") and isinstance(value, str):

@@ -5,8 +5,8 @@ import re
 from typing import Any
 
 from budwood.base.characters import BOM
-from budwood.cases.dialects.common import matching_files
-from budwood.cases.dialects.templates import FILE, NotPlainError
+from budwood.cases.dialects.common import NotPlainError, matching_files
+from budwood.cases.dialects.templates import FILE
 from budwood.cases.source import Source, several
 
 _BETWEEN_PROMPTS = re.compile(r"^---\r?$", re.M)

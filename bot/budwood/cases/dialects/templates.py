@@ -9,7 +9,7 @@ from typing import Any
 
 from budwood.base.characters import BOM
 from budwood.base.markdown import code
-from budwood.cases.dialects.common import matching_files
+from budwood.cases.dialects.common import NotPlainError, matching_files
 from budwood.cases.source import MAX_INPUT_BYTES, Row, Source, several
 from budwood.repository.listing import resolve
 
@@ -20,10 +20,6 @@ _WRAPPED_SKILL = re.compile(r"<([\w-]{1,60})>\s*+\0\s*+</\1>|\0")
 _REQUEST_NAMES = ("user_message", "user_request", "prompt", "request", "query", "question", "task", "input", "message")
 _MAX_COMBINATIONS = 100
 _SKILL = "\0"
-
-
-class NotPlainError(Exception):
-    """Reading this would take running code, or something from outside the repository."""
 
 
 def is_skill(value: Any) -> bool:

@@ -39,6 +39,11 @@ class Installation(Value):
     def cli(self) -> Cli:
         return AGENTS[self.name]
 
+    @property
+    def folders(self) -> list[str] | None:
+        """What its skills are called once they are loaded. None until it has them."""
+        return [_folder(each.main) for each in self.skills] or None
+
     def for_run(self, model: str, at_once: int, skills: Iterable[Version]) -> "Installation":
         """Each case gets a copy of every skill. Where that is too much, the others come with `SKILL.md` alone."""
         whole = tuple(Version(main=each.main, files=each.files, assets=each.assets) for each in skills)

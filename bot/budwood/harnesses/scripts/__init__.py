@@ -1,0 +1,1 @@
+"""Running the code of `python` and `javascript` assertions, in the sandbox."""
