@@ -39,7 +39,7 @@ def trend_of(repository: Repository, ledger: Ledger, entry: Entry, tip: str) -> 
         for run in ledger.runs
         for result in run.results
         if _shares_its_score(result.artifact, entry.artifact) and result.verdict != "errored"
-        if result.own and result.own.is_sound and result.own.pairs
+        if result.own and result.own.is_sound and result.own.with_purpose("own")
     ]
     scores = sorted((s for pair in measured for s in _on_the_branch(ledger, *pair)), key=lambda score: score.since)
     if scores and _is_of(scores[-1], repository, entry, tip):
@@ -63,7 +63,7 @@ def _on_the_branch(ledger: Ledger, run: Run, result: Result) -> Iterator[Score]:
 def _score(run: Run, result: Result, after: bool, since: datetime | None = None) -> Score:
     assert result.own
     # A goal's cases are chosen to be failed, and differ from run to run, so they are no part of a trend.
-    own = result.own.with_purpose("own") or result.own.pairs
+    own = result.own.with_purpose("own")
     held_out = [pair for pair in own if pair.split == "holdout"]
     pairs = held_out or own
     return Score(

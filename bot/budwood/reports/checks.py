@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from budwood.base.markdown import code, count, details, paragraphs
+from budwood.base.markdown import code, count, details, fenced, paragraphs
 from budwood.base.numbers import percent
 from budwood.base.prose import prose, quoted, shortened
 from budwood.gates.comparison import Comparison, Pair
@@ -147,12 +147,19 @@ def _replies(pair: Pair, most_bytes: int, with_checks: bool = True) -> str:
     ]
     return paragraphs(
         "**Before**",
-        quoted(pair.replies[0], most_bytes),
+        _reply(pair, 0, most_bytes),
         f"Why it failed (a model's words): “{prose(pair.old_fault, 600)}”" if pair.old_fault and pair.judged else "",
         "**After**",
-        quoted(pair.replies[1], most_bytes),
+        _reply(pair, 1, most_bytes),
         "\n".join(checks) if with_checks else "",
     )
+
+
+def _reply(pair: Pair, side: int, most_bytes: int) -> str:
+    """A replay's reply opens with its tool calls, which read best as they were typed."""
+    if pair.replay_of:
+        return fenced(pair.replies[side], "text", most_bytes // 4)
+    return quoted(pair.replies[side], most_bytes)
 
 
 def held(share: float) -> str:
