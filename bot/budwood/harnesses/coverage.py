@@ -42,7 +42,7 @@ def find_gaps(
     elif not kinds & {"agent", "command"}:
         scripts = f", and the skill's {count(len(after.assets), 'other file')}" if after.assets else ""
         gaps.append(f"Tool use{scripts}: no case ran with tools.")
-    folders = [SKILLS_FOLDER] if kinds & {"agent", "reader"} else []
+    folders = [SKILLS_FOLDER] if "agent" in kinds else []
     folders += [harness.program.skills_folder] if harness.program and "command" in kinds else []
     folders += [harness.real.cli.skills_folder] if harness.real and "command" in kinds else []
     if far := [path for path in after.shared if not all(place_of(after, path, folder) for folder in folders)]:

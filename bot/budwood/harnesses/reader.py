@@ -23,6 +23,9 @@ class Reader:
     def __init__(self, version: Version) -> None:
         self._files = installed(version, SKILLS_FOLDER, {})
         self._folder = folder_of(version.main, SKILLS_FOLDER)
+        for path, text in version.shared.items():  # In memory, no page is too far above the skill.
+            from_skill = posixpath.relpath(f"/{path}", f"/{posixpath.dirname(version.main)}")
+            self._files.setdefault(posixpath.normpath(f"{self._folder}/{from_skill}"), text)
         tool = reading_tool("Read one of the skill's files, from its start or from the character at `offset`.")
         self.offered = {tool.name: tool} if self._files else {}
 

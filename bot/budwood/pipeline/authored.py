@@ -25,6 +25,7 @@ from budwood.pipeline.judge import check_judge
 from budwood.pipeline.kind import Subject, authored_of, kind_of
 from budwood.pipeline.measure import Sides, measure
 from budwood.pipeline.repository_checks import check_repository
+from budwood.pipeline.tool_calls import check_tool_calls
 from budwood.pipeline.triggers import measure_triggers
 from budwood.repository.git import Repository
 from budwood.repository.listing import Listing
@@ -158,6 +159,7 @@ def _on_absorbed(context: RunContext, keeper: Entry, intent: Intent, attempt: st
     absorbed, cases = context.catalog.at(intent.archived), intent.archived_cases
     if absorbed is None:
         return []
+    check_tool_calls(context, cases)
     sides = Sides(context, absorbed.artifact, absorbed.usable_version(), keeper.usable_version(), attempt)
     judged = {case.key for case in cases if context.harness.is_judged(case)}
     found = measure(absorbed.artifact, cases, judged, context.settings.repeats, sides)

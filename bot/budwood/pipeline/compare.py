@@ -19,6 +19,7 @@ from budwood.pipeline.environment import Environment
 from budwood.pipeline.judge import check_judge
 from budwood.pipeline.kind import Subject, kind_of
 from budwood.pipeline.repository_checks import require_baselines, require_tests_can_run
+from budwood.pipeline.tool_calls import check_tool_calls
 from budwood.repository.tree import through_links
 
 
@@ -52,6 +53,7 @@ def compare_on(context: RunContext, head: str, proposal: Run | None, attempt: st
     judge, results = None, []
     if subjects:
         try:
+            check_tool_calls(context, [case for subject in subjects for case in subject.to_run])
             plan = _preflight(context, subjects, attempt, may_sample=True)
             reasons = {each.artifact: each.reason for each in plan.left_out}
             affordable = [subject for subject in subjects if subject.entry.artifact not in reasons]

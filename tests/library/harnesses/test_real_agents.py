@@ -1,6 +1,7 @@
 """The real agents' own programs, in the real container, against a scripted model."""
 
 import json
+import re
 
 import pytest
 
@@ -10,6 +11,7 @@ from budwood.harnesses.rollouts import Harness
 from support.agents import SKILL, case, measure_in_container
 from support.edits import add
 from support.image import agent_image
+from support.judging import grade
 from support.model import KEY, AfterThinking, Use
 from support.real_agents import calls_made, load, shell
 from support.repos import RULE, skill_files
@@ -107,3 +109,16 @@ def test_a_search_and_its_measurement_run_in_the_agent_and_the_report_names_it(a
     assert anthropic.objected == []
     _, *later = [usage for request, usage in anthropic.usages if request.role == "task"]
     assert all(usage["cache_read_input_tokens"] > 20_000 for usage in later)
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_the_judge_is_shown_the_workbook_that_an_agent_left_and_none_of_its_own_files(model, use_image, name):
+    use_image(name)
+    program = "import openpyxl; b = openpyxl.Workbook(); b.active.freeze_panes = 'A2'; b.save('out.xlsx')"
+    model.task = lambda request: "Done." if calls_made(request) else shell(request, f'python -c "{program}"')
+    model.judge = lambda request: grade("Frozen panes: the top 1 row" in request.user)
+
+    [outcome] = in_agent(name, case(("llm-rubric", "The header row is frozen.")))
+
+    assert outcome.score == 1, outcome
+    assert re.findall(r"^It wrote (.*):$", model.asked("judge")[0].user, re.M) == ["out.xlsx"]

@@ -7,10 +7,11 @@ import pytest
 from budwood.catalog.catalog import Catalog
 from budwood.sandbox import container
 from support import complaints
+from support.agents import case, run
 from support.edits import add
 from support.folders import MemoryTree
 from support.judging import is_screening, tagged
-from support.model import Refusal, Use
+from support.model import Refusal, Use, in_turn
 from support.repos import RULE, cases, skill, skill_files
 
 PAGE = "skills/shout/references/style.md"
@@ -82,6 +83,15 @@ def test_the_reader_reaches_nothing_but_the_skill(model, make_repo, no_container
     assert "evals" not in reads[0]
     assert command.startswith("Error: the only tool is read")
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_page_far_above_the_skill_can_be_read(model):
+    main, link = ".claude/skills/s/SKILL.md", "../../../docs/style.md"
+    files = {main: skill("s", f"Follow [the guide]({link}).\n"), "docs/style.md": "Be plain."}
+    entry = Catalog(MemoryTree(files)).find("s")
+    model.task = in_turn(Use("read", path=link))
+
+    assert run(entry.adopt(case(("equals", "Be plain."))), entry.version).score == 1
 
 
 def test_harness_chat_pastes_the_references_in(model, make_repo):
