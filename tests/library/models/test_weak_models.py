@@ -3,7 +3,7 @@
 import pytest
 
 from support.judging import grade
-from support.model import CutOff, Refusal
+from support.model import CutOff, Refusal, Use
 from support.repos import RULE, cases, learnable, skill, skill_files
 
 SKILL = "skills/shout/SKILL.md"
@@ -24,7 +24,7 @@ def compare(repo, files=None):
 def test_a_skill_that_does_not_fit_the_model_has_no_score_and_the_advice_works(model, make_repo):
     with_little_room(model)
     files = skill_files(evals=cases(1, 0, 2)) | {"skills/shout/references/manual.md": MANUAL}
-    repo = make_repo(files, "min_cases: 30\nrepeats: 1")
+    repo = make_repo(files, "harness: chat\nmin_cases: 30\nrepeats: 1")
 
     refused = repo.run("evolve", "shout")
     assert (refused.status, len(model.requests), repo.branches) == (2, 1, ["main"])
@@ -33,7 +33,9 @@ def test_a_skill_that_does_not_fit_the_model_has_no_score_and_the_advice_works(m
     for said in (refused.err, compared.out):
         assert "do not fit the context of `openai/task`" in said and "sends 62,000 more from its reference" in said
 
-    repo.commit({SKILL: skill(), ".github/budwood.yml": "harness: agent\nrepeats: 1\nno_skill_cases: 0"})
+    repo.commit({SKILL: skill(), ".github/budwood.yml": "harness: auto\nrepeats: 1\nno_skill_cases: 0"})
+    answer = model.task
+    model.task = lambda request: answer(request) if request.system else Use("read", path="notes.md")
     assert "scored 100% on 3 cases, against 0% before" in compare(repo).out
 
 
