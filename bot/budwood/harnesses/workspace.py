@@ -91,11 +91,11 @@ class Workspace(contextlib.ExitStack):
 
     def _set_up(self, shell: Shell) -> None:
         for path, text in self._installed.items():
-            _put(shell, path, text, not path.lower().endswith(".md"))
+            put(shell, path, text, not path.lower().endswith(".md"))
         for path, text in self._case.files.items():
             if posixpath.normpath(path).split("/")[0] in ("", ".."):
                 raise UnscoredError(f"The case's file {path} is outside its directory.")
-            _put(shell, path, text, text.startswith("#!"))
+            put(shell, path, text, text.startswith("#!"))
         for command in self._case.setup:
             status, output = shell.run(command, self.seconds)
             if status != 0:
@@ -149,7 +149,7 @@ class Workspace(contextlib.ExitStack):
         }
 
 
-def _put(shell: Shell, path: str, content: str, is_executable: bool) -> None:
+def put(shell: Shell, path: str, content: str, is_executable: bool) -> None:
     if is_binary(content):
         shell.ask("write_base64", path, base64.b64encode(unpack(content)).decode(), is_executable)
     else:

@@ -10,7 +10,7 @@ from budwood.base.secrets.scan import mask_secrets
 from budwood.cases import scripts
 from budwood.cases.actions import Scene
 from budwood.cases.model import Assertion, Case, Grade
-from budwood.harnesses.workspace import Workspace, fresh_shell
+from budwood.harnesses.workspace import Workspace, fresh_shell, put
 from budwood.sandbox.shell import Shell, ShellEndedError
 
 SECONDS = 30
@@ -56,7 +56,7 @@ def _run(shell: Shell, assertion: Assertion, case: Case, reply: str) -> Grade:
         "result.json": "",
     }
     for path, text in files.items():
-        shell.ask("write", f"{folder}/{path}", text, False)
+        put(shell, f"{folder}/{path}", text, is_executable=False)
     status, output = shell.run(f'cd "$CHECK/repository" && {program} ../{runner} "$CHECK"', SECONDS, CHECK=folder)
     result = shell.ask("read", f"{folder}/result.json", 0, _RESULT_CHARACTERS)
     shell.run('rm -rf "$CHECK"', SECONDS, CHECK=folder)  # The agent may have another turn.
