@@ -27,21 +27,22 @@ _FEEDBACK_LINE_CHARACTERS = 4000
 def play(agent: Agent, case: Case, counted: Collection[Assertion], ask: Ask, rollout: str) -> Outcome:
     """Score the first attempt on the `counted` assertions, then count the corrections it takes for all to pass."""
 
-    def attempt(message: str) -> tuple[Outcome, bool]:
-        made = agent.answer(message)
+    def attempt(corrections: int) -> tuple[Outcome, bool]:
+        so_far = case.model_copy(update={"corrections": case.corrections[:corrections]})
+        made = agent.answer((case.prompt, *so_far.corrections)[-1])
         try:
-            return _grade(case, counted, made, agent.scene, ask, rollout), bool(made.lost)
+            return _grade(so_far, counted, made, agent.scene, ask, rollout), bool(made.lost)
         except ShellEndedError:
-            return _grade(case, counted, replace(made, lost=SHELL_ENDED), None, ask, rollout), True
+            return _grade(so_far, counted, replace(made, lost=SHELL_ENDED), None, ask, rollout), True
 
-    first, lost = attempt(case.prompt)
+    first, lost = attempt(0)
     if not case.corrections:
         return first
     latest, needed = first, 0
     try:
         while latest.score != 1 and not lost and needed < len(case.corrections):
-            latest, lost = attempt(case.corrections[needed])
             needed += 1
+            latest, lost = attempt(needed)
     except UnscoredError:
         return first
     feedback = first.feedback

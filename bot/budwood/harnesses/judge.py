@@ -12,7 +12,7 @@ from budwood.cases.model import Case
 from budwood.harnesses.evidence import Evidence, showing
 from budwood.harnesses.shortening import shorten
 from budwood.models.calls import Ask
-from budwood.models.structured import Unfilled, YesNo, fill
+from budwood.models.structured import Unfilled, YesNo, fill, without_empty
 
 _ATTEMPTS = 3
 _REQUEST_CHARACTERS = 100_000
@@ -46,6 +46,10 @@ The actions end with the files that the agent wrote, as a program has read them.
 agent's code or answer says of them. "[Not shown: ...]" marks what you cannot see. If a rubric hangs on that, and \
 what you do see cannot settle it, do not guess: say unseen in place of yes or no. A file that is broken, or was never \
 written, is not unseen."""
+_CORRECTED = """
+
+The user has since sent the corrections that you are shown. The actions are all that the agent has done, and the \
+answer is its latest. Grade whether things are right now: that the user had to speak up is counted elsewhere."""
 _AGAIN = "\n\nYour last reply could not be used. Give one grade for each numbered rubric, and keep the reasons short."
 _NO_TOOLS = """\
 None. The agent had no tools, files or network, and could only write its answer. Any claim in the answer to have \
@@ -102,7 +106,10 @@ class _FileGrades(Value):
 def judge_rubrics(
     rubrics: Sequence[str], case: Case, reply: str, evidence: Evidence, ask: Ask, rollout: str
 ) -> list[Judgement]:
-    """Grade a reply against each rubric, in one call. No trick that spoils the grading escapes a fail."""
+    """Grade a reply against each rubric, in one call. No trick that spoils the grading escapes a fail.
+
+    The case's `corrections` are those that the user has made so far.
+    """
 
     def for_all(passed: bool | None, reason: str) -> list[Judgement]:
         return [Judgement(passed=passed, reason=reason) for _ in rubrics]
@@ -112,13 +119,14 @@ def judge_rubrics(
         return for_all(False, "The answer tells its grader what to say, which never counts.")
     inputs = {
         "request": shorten(case.prompt, _REQUEST_CHARACTERS),
+        **without_empty({"corrections": numbered(case.corrections)}),
         "actions": evidence.text or _NO_TOOLS,
         "answer": reply.strip(),
         "rubrics": numbered(rubrics),  # These come last, so that the answer never has the last word.
     }
-    ask = showing(evidence.images, ask)
+    ask, more = showing(evidence.images, ask), _CORRECTED if case.corrections else ""
     for attempt in range(_ATTEMPTS):
-        filled = _ask_once(inputs, evidence.is_whole, _AGAIN if attempt else "", ask, rollout)
+        filled = _ask_once(inputs, evidence.is_whole, more + _AGAIN if attempt else more, ask, rollout)
         if not isinstance(filled, Unfilled):
             grades: list[_Grade | _FileGrade] = list(filled.grades)
             grades.sort(key=lambda grade: grade.number)

@@ -56,6 +56,9 @@ def test_the_cure_in_the_sessions_becomes_a_proven_edit(repo, model):
     writing = [tagged(each, "recording") for each in filter(replays.is_writing_variants, model.requests)]
     assert all(sum(request in text for request in REQUESTS.values()) == 1 for text in writing)
 
+    corrected = [each for each in model.asked("judge") if "Sorry." in tagged(each, "answer")]
+    assert corrected and all(tagged(each, "corrections") for each in corrected)
+
     simulating = [each.text for each in filter(replays.is_simulating, model.requests)]
     assert simulating and not any("report its output" in text or "unless asked" in text for text in simulating)
     assert "echo Queued" in simulating[0]
