@@ -28,6 +28,7 @@ class Trouble:
     request: str
     signature: str = ""
     reply: str = ""
+    is_setup_problem: bool = False
 
     @property
     def said(self) -> str:
@@ -60,7 +61,8 @@ class Use:
 class Review:
     """A skill is active from when it loads until another loads or the user makes a new request.
 
-    As far as a model has read the session, the model's word on corrections and on blame takes the place of the rules'.
+    As far as a model has read the session, the model's word on corrections, setup problems and blame takes the place
+    of the rules'.
     """
 
     def __init__(self, session: Session, refinement: Refinement = UNREFINED) -> None:
@@ -74,6 +76,7 @@ class Review:
         self.episodes = reading.episodes if reading else ()
         self._session, self._refined = session, refinement.kinds
         self._read = reading.steps if reading else 0
+        self._setup_signs = {index for each in self.episodes if each.sort == "setup" for index in each.signs}
         self._troubles: dict[int, Trouble] = {}
         self._skill = self._request = self._reply = ""
         # A fork goes on from work that is counted in the session that it copied.
@@ -128,7 +131,9 @@ class Review:
         cause, signature = cause_of_call(call)
         self._blocked = cause in SETUP_CAUSES
         blamed = "" if self._blocked or cause == "unknown_skill" or cause in ROUTINE_CAUSES else self._skill
-        self._note(self.failures, Trouble(call, cause, blamed, self._request, signature), index)
+        is_setup_problem = self._blocked and (index >= self._read or index in self._setup_signs)
+        trouble = Trouble(call, cause, blamed, self._request, signature, is_setup_problem=is_setup_problem)
+        self._note(self.failures, trouble, index)
         if self._blocked and self._skill and index >= self._read:
             self.uses[self._skill].met_setup_problem = True
         # Different calls sent together, with no result seen in between, are not retries of each other.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 
 from budwood.analysis.by_cause import Causes
-from budwood.analysis.causes import SETUP_CAUSES, is_routine
+from budwood.analysis.causes import is_routine
 from budwood.analysis.readings import Refinement, is_worth_reading
 from budwood.analysis.review import Review, Trouble, Use
 from budwood.analysis.tally import Source, Table, Tally
@@ -101,7 +101,7 @@ class Totals:
         if isinstance(trouble.step, Call):
             key = (trouble.step.tool, trouble.cause, trouble.signature)
             self.errors[key].add(source, said)
-            if trouble.cause in SETUP_CAUSES:
+            if trouble.is_setup_problem:
                 self.setup[trouble.cause].add(source, said)
             elif is_unowned and not is_routine(trouble.step, trouble.cause):
                 self.unowned_errors[key].add(source, said)

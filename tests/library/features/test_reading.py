@@ -178,3 +178,14 @@ def test_readings_at_home_are_their_owners_alone_and_go_with_their_traces(report
 
     traces.unlink()
     assert Studied(repo.path, []).refinement().readings == {} and kept() == []
+
+
+@pytest.mark.parametrize(("sort", "weaknesses"), [("setup", ["setup:not_installed"]), (None, [])])
+def test_an_error_that_reads_like_a_setup_problem_is_one_only_if_the_reader_agrees(report, model, sort, weaknesses):
+    episode = {"sort": sort, "request": 0, "last": 1, "signs": [1], "cause": "no compiler"}
+    reads(model, lambda request: answer(request, [episode] if sort else []))
+    failing = call("Exit code 127\nbash: tsc: command not found", '{"command": "tsc"}')
+
+    result = report([session(user("Check the types"), failing, agent()) for _ in range(3)], "--json")
+
+    assert [key for key, _, _ in found(result)] == weaknesses
