@@ -1,30 +1,11 @@
 """Publishing a change that was written outright."""
 
-import contextlib
-from collections.abc import Iterator
-from datetime import UTC, datetime
-
 from budwood.base.markdown import paragraphs
 from budwood.ledger.record import Run
-from budwood.pipeline.environment import Environment
 from budwood.reports import authored
-from budwood.reports.run import progress
 from budwood_handlers.flows.checks import queue_review
 from budwood_handlers.github.pulls import read_pull
-from budwood_handlers.jobs import messages
-from budwood_handlers.jobs.paid import open_environment
-from budwood_handlers.jobs.tasks import Context, Task
-from budwood_handlers.slash import Request
-
-
-def queue(context: Context, request: Request, task: Task, what: str) -> None:
-    context.announce(task, request.key, messages.queued(what))
-
-
-@contextlib.contextmanager
-def watched_environment(context: Context) -> Iterator[Environment]:
-    with open_environment(context, lambda now: progress(now, datetime.now(UTC))) as environment:
-        yield environment
+from budwood_handlers.jobs.tasks import Context
 
 
 def publish(context: Context, run: Run) -> None:

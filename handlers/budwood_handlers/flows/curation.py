@@ -6,9 +6,10 @@ from budwood.base.markdown import paragraphs
 from budwood.features.curate.report import dead_references, upkeep_report
 from budwood.features.curate.run import curate
 from budwood.features.curate.survey import Plan, Upkeep, survey
-from budwood_handlers.flows.authoring import publish, watched_environment
+from budwood_handlers.flows.authoring import publish
 from budwood_handlers.flows.ours import default_tip, read_ledger
 from budwood_handlers.github.issues import find_issue, raise_issue, settle_issue
+from budwood_handlers.jobs.paid import open_environment
 from budwood_handlers.jobs.tasks import Context, Task, every
 from budwood_handlers.slash import Request, command
 from budwood_handlers.store import traces
@@ -54,6 +55,6 @@ class Curate(Task):
     plan: Plan
 
     def perform(self, context: Context) -> None:
-        with watched_environment(context) as environment:
+        with open_environment(context, shows_progress=True) as environment:
             run = curate(environment, self.plan, context.github.details.default_ref, unattended=self.thread is None)
         publish(context, run)

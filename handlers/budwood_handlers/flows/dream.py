@@ -5,9 +5,11 @@ from budwood.base.markdown import code
 from budwood.catalog.memory_files import TARGETS, Target, open_memory
 from budwood.features.memory.run import dream, unread_notes
 from budwood.pipeline.proposals import pending
-from budwood_handlers.flows.authoring import publish, queue, watched_environment
+from budwood_handlers.flows.authoring import publish
 from budwood_handlers.flows.evolve import require_can_start
 from budwood_handlers.flows.ours import default_tip, has_ledger, read_ledger
+from budwood_handlers.jobs import messages
+from budwood_handlers.jobs.paid import open_environment
 from budwood_handlers.jobs.tasks import Context, Task, every
 from budwood_handlers.slash import Request, command
 
@@ -19,12 +21,8 @@ def ask_to_dream(request: Request, context: Context) -> None:
     if target is None:
         raise InputError(f"`/dream` takes `memory`, `user` or nothing, not {code(word)}.")
     require_can_start(context)
-    queue(
-        context,
-        request,
-        Dream(repo=request.repo, thread=request.thread, asked_in=request.comment, target=target),
-        "a memory consolidation",
-    )
+    task = Dream(repo=request.repo, thread=request.thread, asked_in=request.comment, target=target)
+    context.announce(task, request.key, messages.queued("a memory consolidation"))
 
 
 class Dream(Task):
@@ -34,7 +32,7 @@ class Dream(Task):
     target: Target
 
     def perform(self, context: Context) -> None:
-        with watched_environment(context) as environment:
+        with open_environment(context, shows_progress=True) as environment:
             run = dream(
                 environment,
                 self.target,

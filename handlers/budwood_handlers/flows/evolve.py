@@ -1,8 +1,9 @@
 """`/evolve` on an issue: choose the skill, run the search, and publish what came of it."""
 
 import re
-from datetime import UTC, datetime
+from typing import Any, Self
 
+from budwood.artifacts.model import Artifact
 from budwood.base.errors import BudwoodError, CancelledError, InputError
 from budwood.base.markdown import code, listed, paragraphs
 from budwood.catalog.catalog import Catalog
@@ -41,13 +42,11 @@ def queue_search(context: Context, request: Request, entry: Entry, guidance: str
     entry.usable_version()
     entry.require_changeable()
     require_can_start(context)
-    task = Evolve(
-        repo=request.repo,
-        thread=request.thread,
-        asked_in=request.comment,
-        name=entry.artifact.name,
-        path=entry.artifact.address,
-        base=context.github.details.default_branch,
+    task = Evolve.on(
+        context,
+        entry.artifact,
+        request.thread,
+        request.comment,
         guidance=paragraphs(guidance, request.command.below),
         report=_report_of(about, entry.artifact.name) if about else "",
         is_for_thread=about is not None,
@@ -73,18 +72,7 @@ def ask_to_resume(request: Request, context: Context) -> None:
     else:
         raise InputError("No edit from this issue waits to be measured.", "Name a run, or comment on a pull request.")
     require_can_start(context)
-    artifact = run.results[0].artifact
-    task = Evolve(
-        repo=request.repo,
-        thread=request.thread,
-        asked_in=request.comment,
-        name=artifact.name,
-        path=artifact.address,
-        base=context.github.details.default_branch,
-        guidance="",
-        report="",
-        resumes=run.id,
-    )
+    task = Evolve.on(context, run.results[0].artifact, request.thread, request.comment, resumes=run.id)
     context.announce(task, request.key, f"**Queued: measuring the edit of run {code(run.id)}.**")
 
 
@@ -125,14 +113,19 @@ class Evolve(Task):
     name: str
     path: str
     base: str
-    guidance: str
-    report: str
+    guidance: str = ""
+    report: str = ""
     is_revision: bool = False
     """Whether its thread is the pull request of a proposal to start from."""
     is_for_thread: bool = True
     """False where the thread only hears of the run, as the dashboard does."""
     resumes: str = ""
     """A run whose edit is to be measured, with no search."""
+
+    @classmethod
+    def on(cls, context: Context, artifact: Artifact, thread: int, asked_in: int | None, **more: Any) -> Self:
+        name, path, base = artifact.name, artifact.address, context.github.details.default_branch
+        return cls(repo=context.repo, thread=thread, asked_in=asked_in, name=name, path=path, base=base, **more)
 
     def perform(self, context: Context) -> None:
         request = EvolveRequest(
@@ -145,7 +138,7 @@ class Evolve(Task):
         if self.resumes:
             request = EvolveRequest.resuming(read_ledger(context).get(self.resumes), request.base)
         target = find_target(context, self.path, self.thread if self.is_revision else None)
-        with open_environment(context, lambda now: reports.progress(now, datetime.now(UTC))) as environment:
+        with open_environment(context, shows_progress=True) as environment:
             request = aimed_at(context, request, target, self.is_revision)
             run = evolve(environment, request)
         publish(context, run, self.base, narrowed(target, request.rival_of(run)))

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 from collections.abc import Iterator
-from datetime import UTC, datetime
 
 from budwood.analysis.findings import Weakness
 from budwood.analysis.lessons import Lessons
@@ -20,7 +19,6 @@ from budwood.models.journal import pin
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.evolve import evolve
 from budwood.pipeline.request import EvolveRequest
-from budwood.reports import run as reports
 from budwood.reports.field import field_report
 from budwood_handlers.flows import authoring
 from budwood_handlers.flows.evolve import require_can_start
@@ -112,7 +110,7 @@ def _why_nothing_can_start(context: Context) -> str:
     try:
         require_can_start(context)
     except (BudgetError, InputError) as error:
-        return f"{error.message[:1].lower()}{error.message[1:]}".rstrip(".")
+        return f"it could not start. {error.message.rstrip('.')}"
     return ""
 
 
@@ -139,7 +137,7 @@ class Improve(Task):
             lessons=lessons,
             unattended=not self.is_asked_for,
         )
-        with open_environment(context, lambda now: reports.progress(now, datetime.now(UTC))) as environment:
+        with open_environment(context, shows_progress=True) as environment:
             run = evolve(environment, request)
         publish(context, run, base, Target())
 
@@ -175,7 +173,7 @@ class Capture(Task):
         if found := pin(context.journal, "lesson", lambda: self._lesson(context)):
             material = Material(lesson=Lesson.model_validate_json(found))
             request = LearnRequest(material, context.github.details.default_ref, self.thread, not self.is_asked_for)
-            with authoring.watched_environment(context) as environment:
+            with open_environment(context, shows_progress=True) as environment:
                 run = learn(environment, request)
             authoring.publish(context, run)
 

@@ -20,12 +20,14 @@ from budwood.features.writes.archive import find_skill
 from budwood.models.journal import pin
 from budwood.repository.listing import Listing, resolve
 from budwood.traces.session import Session
-from budwood_handlers.flows.authoring import publish, queue, watched_environment
+from budwood_handlers.flows.authoring import publish
 from budwood_handlers.flows.evolve import require_can_start
 from budwood_handlers.flows.improve import GitHubHost
 from budwood_handlers.flows.studying import NOT_QUOTABLE, may_quote, open_study
 from budwood_handlers.flows.tracker import Tracker
 from budwood_handlers.github.events import Comment
+from budwood_handlers.jobs import messages
+from budwood_handlers.jobs.paid import open_environment
 from budwood_handlers.jobs.tasks import Context, Task
 from budwood_handlers.slash import Request, command, parse
 from budwood_handlers.store import traces
@@ -53,7 +55,7 @@ def ask_to_learn(request: Request, context: Context) -> None:
         below=request.command.below,
         update=update,
     )
-    queue(context, request, task, "learning a skill")
+    context.announce(task, request.key, messages.queued("learning a skill"))
 
 
 class Learn(Task):
@@ -67,7 +69,7 @@ class Learn(Task):
 
     def perform(self, context: Context) -> None:
         material = pin(context.journal, "material", lambda: _Reader(context, self).read().model_dump_json())
-        with watched_environment(context) as environment:
+        with open_environment(context, shows_progress=True) as environment:
             run = learn(
                 environment,
                 LearnRequest(Material.model_validate_json(material), context.github.details.default_ref, self.thread),

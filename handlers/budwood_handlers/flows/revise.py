@@ -75,15 +75,5 @@ def _queue(context: Context, number: int, guidance: str, key: str, comment: int 
         )
     require_can_start(context)
     artifact = proposal.results[0].artifact
-    task = Evolve(
-        repo=context.repo,
-        thread=number,
-        asked_in=comment,
-        name=artifact.name,
-        path=artifact.address,
-        base=context.github.details.default_branch,
-        guidance=guidance,
-        report="",
-        is_revision=True,
-    )
+    task = Evolve.on(context, artifact, number, comment, guidance=guidance, is_revision=True)
     context.announce(task, key, messages.queued(f"a revision of the edit to {code(artifact.name)}"))

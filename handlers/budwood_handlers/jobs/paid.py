@@ -2,7 +2,8 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from datetime import UTC, datetime
 
 import structlog
 
@@ -11,6 +12,7 @@ from budwood.base.values import Value
 from budwood.config.settings import Settings
 from budwood.models.journal import pin
 from budwood.pipeline.environment import Environment, Progress
+from budwood.reports import run as reports
 from budwood_handlers.github.api import RateLimitError
 from budwood_handlers.jobs.tasks import Context
 from budwood_handlers.store import spending
@@ -51,8 +53,8 @@ def left_this_month(context: Context) -> Allowance:
 
 
 @contextlib.contextmanager
-def open_environment(context: Context, describe: Callable[[Progress], str] | None = None) -> Iterator[Environment]:
-    """Give an environment that spends no more than the month has left. `describe` words the job's progress comment."""
+def open_environment(context: Context, shows_progress: bool = False) -> Iterator[Environment]:
+    """Give an environment that spends no more than the month has left."""
     # Pinned, so that a run that is begun again is not refused for what it has itself spent.
     left = Allowance.model_validate_json(
         pin(context.journal, "allowance", lambda: left_this_month(context).model_dump_json())
@@ -64,7 +66,7 @@ def open_environment(context: Context, describe: Callable[[Progress], str] | Non
         "max_tokens": min(operator.max_tokens, tokens),
         "max_unpriced_tokens": min(operator.max_unpriced_tokens, tokens),
     }
-    watch = _Watch(context, describe)
+    watch = _Watch(context, shows_progress)
     try:
         yield Environment(
             context.repository,
@@ -83,8 +85,8 @@ def open_environment(context: Context, describe: Callable[[Progress], str] | Non
 
 
 class _Watch:
-    def __init__(self, context: Context, describe: Callable[[Progress], str] | None) -> None:
-        self._context, self._describe = context, describe
+    def __init__(self, context: Context, shows_progress: bool) -> None:
+        self._context, self._shows_progress = context, shows_progress
         self._next_edit, self._gap = 0.0, _FIRST_GAP_SECONDS
         self._cap = ""
 
@@ -93,11 +95,11 @@ class _Watch:
         if progress.cap != self._cap:
             self._cap = progress.cap
             log.info("run capped", cap=progress.cap)
-        if self._describe is None or time.monotonic() < self._next_edit:
+        if not self._shows_progress or time.monotonic() < self._next_edit:
             return
         wait: float = self._gap
         try:
-            self._context.say(self._describe(progress))
+            self._context.say(reports.progress(progress, datetime.now(UTC)))
         except BudwoodError as error:
             # A comment that is out of date is no reason to stop paid work.
             log.warning("progress not shown", error=str(error))

@@ -53,7 +53,9 @@ def test_with_no_budget_the_morning_still_brings_a_report_that_a_broken_chat_doe
 
     world.run_periodic(at(1, 9))
 
-    assert "`shout`: no search, since this month's budget of $0.00 is used up" in repo.issues[-1].body
+    assert (
+        "`shout`: no search, since it could not start. This month's budget of $0.00 is used up" in repo.issues[-1].body
+    )
     faults = [entry["error"] for entry in world.log if entry["event"] == "report not sent"]
     assert not world.model.requests and len(faults) == 2 and "secret" not in str(faults)
 
