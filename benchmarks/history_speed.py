@@ -40,7 +40,9 @@ def build(root: Path, proposals: int) -> None:
     for number in range(proposals):
         path = f"skills/s{number % SKILLS}/SKILL.md"
         before, texts[path] = texts[path], f"{texts[path]}Rule {number}.\n"
-        edits.append(describe_edit(*(Version(main=path, files={path: text}) for text in (before, texts[path]))))
+        edits.append(
+            describe_edit(*(Version(kind="skill", main=path, files={path: text}) for text in (before, texts[path])))
+        )
         commits.append(commit("main", len(commits) + 1, {"src/0/0.txt": b"%d" % number}))
         commits.append(commit("main", len(commits) + 1, {path: texts[path].encode()}))
     store(root, commits)

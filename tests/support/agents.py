@@ -11,7 +11,7 @@ from budwood.sandbox.protocol import Order
 from support.asking import connect
 
 TEXT = "---\nname: notes\ndescription: Keeps notes.\n---\nKeep notes short.\n"
-SKILL = Version(main="skills/notes/SKILL.md", files={"skills/notes/SKILL.md": TEXT})
+SKILL = Version(kind="skill", main="skills/notes/SKILL.md", files={"skills/notes/SKILL.md": TEXT})
 
 
 def case(*checks, prompt="Do it.", **fields):

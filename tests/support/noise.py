@@ -66,5 +66,5 @@ def _measure(setting, number, chances, later, dice):
     cases = [
         Case(id=str(n), prompt=str(n), split="holdout", critical=n < setting.critical) for n in range(len(chances))
     ]
-    comparison = measure(Artifact(name=str(number), path=str(number)), cases, set(), 2, run)
+    comparison = measure(Artifact(kind="skill", name=str(number), path=str(number)), cases, set(), 2, run)
     return comparison.model_copy(update={"searched": setting.look > 0, "relation": "named" if number else ""})

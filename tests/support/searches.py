@@ -8,7 +8,7 @@ from budwood.search.job import SearchJob
 from support.edits import review
 
 SKILL = "---\nname: shout\ndescription: Repeats a word.\n---\n\n# Shout\n\nRepeat the word.\n"
-BASELINE = Version(main="shout/SKILL.md", files={"shout/SKILL.md": SKILL})
+BASELINE = Version(kind="skill", main="shout/SKILL.md", files={"shout/SKILL.md": SKILL})
 RULE = "Use capitals."
 FIXED = f"{SKILL}\n{RULE}\n"
 

@@ -55,7 +55,9 @@ def verdict(setting, edit, seed, tries=0):
 
     def compare(name, cases, **facts):
         judged = {case.key for case in cases}
-        found = measure(Artifact(name=name, path=name), cases, judged, setting.repeats, run, is_guarded=True)
+        found = measure(
+            Artifact(kind="skill", name=name, path=name), cases, judged, setting.repeats, run, is_guarded=True
+        )
         return found.model_copy(update=facts)
 
     own = compare("skill", cases, searched=True)

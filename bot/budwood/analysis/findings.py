@@ -5,6 +5,7 @@ from typing import Literal
 from budwood.base.values import Value
 
 Action = Literal["patch", "evolve", "person", "gap"]
+WeaknessKind = Literal["skill", "setup", "tool", "corrections", "habit", "gap", "description", "code", "prompt"]
 
 
 class KnownSkill(Value):
@@ -87,7 +88,7 @@ class Weakness(Grouped):
     """
 
     key: str
-    kind: Literal["skill", "setup", "tool", "corrections", "habit", "gap", "description", "code", "prompt"]
+    kind: WeaknessKind
     action: Action
     subject: str = ""
     cause: str = ""

@@ -18,7 +18,7 @@ JOINER = "+"
 
 
 class Artifact(Value):
-    kind: str = "skill"
+    kind: str
     name: str
     path: str
 
@@ -59,6 +59,7 @@ class Blob(Value):
 class Version(Value):
     """The exact text of the files that a change may touch, by their paths from the repository's root."""
 
+    kind: str
     main: str
     files: dict[str, str]
     """The artifact's own file, and the Markdown files that it refers to for detail."""
@@ -74,7 +75,6 @@ class Version(Value):
     """Other artifacts that the agent has loaded too. It is how a change reaches a related skill."""
     preamble: dict[str, str] = {}
     """The prompt that the agent has before any skill, by the path of its file."""
-    kind: str = "skill"
     parts: tuple[str, ...] = ()
     """Where its files contain several artifacts, the names of those that may change."""
     strings: tuple[str, ...] = ()
@@ -133,8 +133,8 @@ class Version(Value):
         return self.model_copy(update={"alongside": other.files})
 
     def without_skill(self) -> "Version":
-        """Give what an agent has with nothing installed. Its `text` is empty."""
-        return Version(main=self.main, files={self.main: ""})
+        """Give what an agent has with nothing installed: a skill whose `text` is empty."""
+        return Version(kind="skill", main=self.main, files={self.main: ""})
 
 
 class Problem(Value):

@@ -23,7 +23,7 @@ from budwood.catalog.entry import Entry
 from budwood.catalog.needs import needs_of
 from budwood.catalog.parts import joined
 from budwood.config.settings import Settings, read_settings
-from budwood.repository.links import IGNORED, SUBMODULE
+from budwood.repository.links import Unread
 from budwood.repository.listing import folders_above
 from budwood.repository.tree import Tree, links_among, read_text
 
@@ -126,12 +126,15 @@ class Catalog:
         moved = (e for e in self.entries if _is_named(e, skill.artifact.name) and not earlier.at(e.artifact.path))
         return self.at(skill.artifact.path) or next(moved, None)
 
+    def skills_named(self, wanted: str) -> list[Entry]:
+        return [entry for entry in self.entries if _is_named(entry, wanted)]
+
     def matching(self, wanted: str) -> list[Entry]:
         """List the artifacts that `name`, `kind:name` or a path stands for. A part of a name stands for none.
 
         A skill has the first claim to a name. The path of a list of tools stands for all of them together.
         """
-        if skills := [entry for entry in self.entries if _is_named(entry, wanted)]:
+        if skills := self.skills_named(wanted):
             return skills
         if exact := self.at(wanted):
             return [exact]
@@ -230,9 +233,9 @@ def _noun(entries: list[Entry]) -> str:
 
 def _read_skill(tree: Tree, path: str) -> Entry:
     folder_name = PurePosixPath(path).parent.name
-    artifact, version = Artifact(name=folder_name or "skill", path=path), None
+    artifact, version = Artifact(kind="skill", name=folder_name or "skill", path=path), None
     try:
-        version = Version(main=path, files={path: read_text(tree, path, MAX_SKILL_BYTES)})
+        version = Version(kind="skill", main=path, files={path: read_text(tree, path, MAX_SKILL_BYTES)})
         skill = parse_skill(version.text)
     except InputError as error:
         return Entry(artifact, version, problems=(Problem(path=path, level="error", message=str(error)),))
@@ -241,7 +244,7 @@ def _read_skill(tree: Tree, path: str) -> Entry:
         message = "The front matter has no `description`. Say what the skill does and when to use it."
         problems.insert(0, Problem(path=path, level="error", message=message))
     return Entry(
-        Artifact(name=skill.name or artifact.name, path=path),
+        Artifact(kind="skill", name=skill.name or artifact.name, path=path),
         version,
         skill.description,
         problems=tuple(problems),
@@ -291,13 +294,13 @@ def _sort_unread(found: CaseFiles) -> tuple[list[Problem], list[Skipped]]:
     """Warn of unreadable paths that may matter, and list the other links. Each skill reports those in its folder."""
     problems, passed_over = [], []
     for path, reason in sorted(found.tree.unread.items()):
-        may_hold_skills = reason != IGNORED and not _USUAL_FOLDERS.isdisjoint(path.lower().split("/")[-3:])
+        may_hold_skills = reason is not Unread.IGNORED and not _USUAL_FOLDERS.isdisjoint(path.lower().split("/")[-3:])
         is_usual = is_named_for_cases(path) or _USUAL_FILE.fullmatch(posixpath.basename(path))
         is_skill = is_skill_file(path)
         if found.is_in_a_skill(path) and not is_skill:
             continue
-        if not is_put_away(path) and (is_skill or is_usual or may_hold_skills or reason == SUBMODULE):
+        if not is_put_away(path) and (is_skill or is_usual or may_hold_skills or reason is Unread.SUBMODULE):
             problems.append(Problem(path=path, level="warning", message=f"Runs cannot read it: it is {reason}."))
-        elif is_skill or reason != IGNORED:
+        elif is_skill or reason is not Unread.IGNORED:
             passed_over.append(Skipped(path=path, reason=reason))
     return problems, passed_over

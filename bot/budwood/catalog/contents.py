@@ -13,7 +13,7 @@ from budwood.base.errors import InputError
 from budwood.base.markdown import listed
 from budwood.cases.discovery import CaseFiles, is_named_for_cases
 from budwood.cases.suite import Suite
-from budwood.repository.links import IGNORED, why_unread
+from budwood.repository.links import Unread, why_unread
 from budwood.repository.listing import folders_above, inside, resolve
 from budwood.repository.tree import PointerError, links_among, read_text, real_path
 
@@ -65,6 +65,7 @@ def read_contents(found: CaseFiles, main: str, text: str, suite: Suite) -> Conte
     ]
     unread = [*gathering.unread, *(each.path for each in passed_over if each.is_gap)]
     version = Version(
+        kind="skill",
         main=main,
         files=gathering.files,
         assets=gathering.assets,
@@ -171,7 +172,7 @@ class _Gathering:
         unread = self.found.tree.unread
         for path in [*self.found.unread.under(folder), *unread.keys() & {folder}]:
             name = inside(self.folder, path)
-            is_output = unread[path] == IGNORED and _ANSWER_KEY.search(name) and not is_named_for_cases(path)
+            is_output = unread[path] is Unread.IGNORED and _ANSWER_KEY.search(name) and not is_named_for_cases(path)
             if self._owns(path) and not is_output and not _NOT_FOR_AGENTS.search(name):
                 self.unread[path] = unread[path]
 

@@ -20,7 +20,9 @@ from budwood.repository.tree import Tree, each_file_once, real_path, through_lin
 
 def files_in(tree: Tree, paths: Sequence[str]) -> Version:
     """Give some files as text to compare. One that is absent is left out."""
-    return Version(main=paths[0], files={p: tree.read(p).decode(errors="replace") for p in paths if p in tree.paths})
+    return Version(
+        kind="skill", main=paths[0], files={p: tree.read(p).decode(errors="replace") for p in paths if p in tree.paths}
+    )
 
 
 def check_write(

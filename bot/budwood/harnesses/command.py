@@ -1,13 +1,11 @@
 """The `command` harness: a team's own agent program, under the contract in docs/guides/run-skills-as-agents.md."""
 
 import json
-from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
 from budwood.artifacts.model import Version
-from budwood.base.errors import InputError, describe_invalid
-from budwood.base.markdown import code
+from budwood.base.errors import describe_invalid
 from budwood.base.secrets.scan import mask_secrets
 from budwood.base.values import Value
 from budwood.cases.actions import Step
@@ -17,12 +15,6 @@ from budwood.harnesses.program import READ_CHARACTERS, ProgramAgent
 from budwood.harnesses.workspace import Workspace
 from budwood.models.calls import Ask
 
-if TYPE_CHECKING:
-    from budwood.config.settings import Settings
-    from budwood.repository.tree import Tree
-
-_MAX_PROGRAM_BYTES = 10_000_000
-
 
 class Program(Value):
     command: str
@@ -31,48 +23,11 @@ class Program(Value):
     files: dict[str, str] = {}
     """The repository's files that it needs, by their paths from the working directory."""
 
-    @classmethod
-    def of(cls, settings: "Settings", tree: "Tree | None") -> "Program":
-        return cls(
-            command=settings.agent_command or "",
-            skills_folder=settings.agent_skills_folder,
-            seconds=settings.agent_timeout_seconds,
-            files=_read_program(settings.agent_files, tree) if tree else {},
-        )
-
     def files_for(self, version: Version) -> dict[str, str]:
         """Put a prompt under test where an agent reads it: in its working directory, and among its own files."""
         at_hand = {path.rpartition("/")[2]: text for path, text in version.preamble.items() if not path.endswith(".py")}
         own = {f"../agent/{path}": version.assets.get(path, text) for path, text in version.preamble.items()}
         return self.files | own | at_hand
-
-
-def _read_program(wanted: tuple[str, ...], tree: "Tree") -> dict[str, str]:
-    from budwood.repository.tree import read_text, real_path
-
-    paths = set()
-    for name in wanted:
-        prefix = name.removeprefix("./").rstrip("/") + "/"
-        # A folder of cases would show the agent its checks.
-        found = {p for p in tree.paths if f"{p}/".startswith(prefix)}
-        found = {p for p in found if not any("/evals/" in f"/{name}" for name in (p, real_path(tree, p)))}
-        if not found:
-            raise InputError(
-                f"`agent_files` names {code(name)}, which has no file for the agent.",
-                "Give a file or folder by its path from the repository's root, outside any `evals` folder.",
-            )
-        paths |= found
-    if sum(map(tree.size, paths)) > _MAX_PROGRAM_BYTES:
-        raise InputError(
-            f"`agent_files` contain over {_MAX_PROGRAM_BYTES:,} bytes.", "Put the agent in the image instead."
-        )
-    files = {}
-    for path in sorted(paths):
-        try:
-            files[f"../agent/{path}"] = read_text(tree, path)
-        except InputError as error:
-            raise InputError(f"{code(path)}, in `agent_files`: {error.message}", "Name only text files.") from error
-    return files
 
 
 class CommandAgent(ProgramAgent):

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from budwood.base.secrets.scan import mask_secrets
 from budwood.cases import actions, assertions, scripts, skill_use
@@ -10,14 +9,12 @@ from budwood.cases.actions import Scene
 from budwood.cases.model import Assertion, Case, Grade
 from budwood.harnesses.attempt import SHELL_ENDED, Agent, Attempt, UngradedError, UnscoredError
 from budwood.harnesses.evidence import Evidence, account, evidence_of, evidence_of_reading
+from budwood.harnesses.judge import Judgement, judge_rubrics
 from budwood.harnesses.outcome import Outcome
 from budwood.harnesses.scripts.running import run_script
 from budwood.harnesses.shortening import shorten
 from budwood.models.calls import Ask
 from budwood.sandbox.shell import ShellEndedError
-
-if TYPE_CHECKING:
-    from budwood.harnesses.judge import Judgement
 
 _REPLY_CHARACTERS = 20_000
 _ACTIONS_CHARACTERS = 20_000
@@ -121,9 +118,7 @@ def _checked(check: Assertion, case: Case, attempt: Attempt, scene: Scene | None
 
 def _judge(
     checks: Sequence[Assertion], case: Case, reply: str, evidence: Evidence, ask: Ask, rollout: str
-) -> list["Judgement"]:
-    from budwood.harnesses.judge import judge_rubrics  # It imports DSPy, which takes seconds.
-
+) -> list[Judgement]:
     judgements = judge_rubrics([assertions.rubric_of(check) for check in checks], case, reply, evidence, ask, rollout)
     for judgement in judgements:
         if judgement.passed is None and not judgement.is_unseen:

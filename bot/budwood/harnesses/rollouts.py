@@ -1,16 +1,15 @@
 """Running many cases, in the sandbox."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Literal, get_args
 
 from budwood.artifacts.model import Version
 from budwood.base.values import Value
 from budwood.cases import actions, assertions, scripts, skill_use
 from budwood.cases.model import Assertion, Case, TaskHarness
 from budwood.harnesses.agent import SKILLS_FOLDER, ToolAgent
-from budwood.harnesses.agents.known import AGENTS
 from budwood.harnesses.agents.running import Installation, RealAgent
 from budwood.harnesses.attempt import Agent, UngradedError, UnscoredError
 from budwood.harnesses.chat import Chat
@@ -22,14 +21,11 @@ from budwood.harnesses.replay import ReplayTools, most_steps
 from budwood.harnesses.rules import rules_of
 from budwood.harnesses.selection import run_selection
 from budwood.harnesses.tools import Toolbox, tools_for
+from budwood.harnesses.trigger import run_trigger
 from budwood.harnesses.workspace import Workspace
 from budwood.harnesses.world import Answers
 from budwood.models.calls import Ask
 from budwood.sandbox.protocol import MAX_LINE_BYTES, Job
-
-if TYPE_CHECKING:  # The sandbox has no use for these, and they are slow to import.
-    from budwood.config.settings import Settings
-    from budwood.repository.tree import Tree
 
 _BLOCK_CASES = 25
 _RESULT_CHARACTERS = MAX_LINE_BYTES // 8
@@ -82,23 +78,6 @@ class Harness(Value):
     """Whether there is a container, or the operator has agreed to do without."""
     calls_tools: bool | None = None
     """Whether the model does, once it has been tried."""
-
-    @classmethod
-    def of(
-        cls, settings: "Settings", concurrency: int, descriptions: Mapping[str, str], tree: "Tree | None" = None
-    ) -> "Harness":
-        """Follow a repository's settings. `agent_files` are read from `tree`."""
-        is_real = settings.harness in AGENTS
-        return cls(
-            kind="command" if is_real else settings.harness,
-            real=Installation(name=settings.harness, seconds=settings.agent_timeout_seconds) if is_real else None,
-            program=Program.of(settings, tree) if settings.harness == "command" else None,
-            concurrency=concurrency,
-            max_steps=settings.max_steps,
-            tool_seconds=settings.tool_timeout_seconds,
-            descriptions=dict(descriptions),
-            calling=settings.tools.calling,
-        )
 
     def kind_for(self, case: Case) -> Kind:
         if case.replay:
@@ -215,8 +194,6 @@ class Harness(Value):
         if self.kind_for(case) == "selection":
             return run_selection(version, case, self.calling, ask, rollout)
         if self.kind_for(case) == "trigger" and not self.real:
-            from budwood.harnesses.trigger import run_trigger  # It imports DSPy, which takes seconds.
-
             return run_trigger(version, case, self.descriptions, ask, rollout)
         try:
             if not self.can_score(case):

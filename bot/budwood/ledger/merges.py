@@ -66,7 +66,9 @@ class Landings:
                 had, has = sides if path.endswith(".py") else _without_common_ends(*sides)
                 before[path], after[path] = had.decode(errors="replace"), has.decode(errors="replace")
             main = changes[0][0]
-            self._ids[changes] = change_id(Version(main=main, files=before), Version(main=main, files=after))
+            self._ids[changes] = change_id(
+                Version(kind="skill", main=main, files=before), Version(kind="skill", main=main, files=after)
+            )
         return self._ids[changes]
 
 

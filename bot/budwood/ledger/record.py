@@ -34,6 +34,9 @@ class Edit(Value):
     tests: tuple[str, ...] = ()
     """The tests that came with it. They would fail without it, so a revert removes them."""
 
+    def creates(self, path: str) -> bool:
+        return f"\n+++ b/{path}\n@@ -0,0 " in self.diff
+
 
 class CaseCount(Value):
     split: Split

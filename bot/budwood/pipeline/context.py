@@ -18,6 +18,7 @@ from budwood.base.values import Value, digest
 from budwood.catalog.catalog import Catalog
 from budwood.config.settings import read_settings
 from budwood.harnesses.agents.known import AGENTS
+from budwood.harnesses.choosing import choose_harness
 from budwood.harnesses.rollouts import Harness
 from budwood.ledger.record import Run, Sacrifice
 from budwood.ledger.store import Ledger
@@ -102,7 +103,7 @@ class RunContext:
     @functools.cached_property
     def harness(self) -> Harness:
         descriptions = {entry.artifact.name: entry.offer for entry in self.catalog.entries if entry.offer}
-        harness = Harness.of(self.settings, self.broker.concurrency, descriptions, self.catalog.tree)
+        harness = choose_harness(self.settings, self.broker.concurrency, descriptions, self.catalog.tree)
         harness = harness.model_copy(update={"may_run_code": self.environment.sandbox.runs_untrusted_code})
         if harness.real is None:
             return harness

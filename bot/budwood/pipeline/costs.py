@@ -15,6 +15,7 @@ from budwood.catalog.catalog import Catalog
 from budwood.catalog.entry import Entry
 from budwood.config.operator import Operator
 from budwood.config.settings import Settings
+from budwood.harnesses.choosing import choose_harness
 from budwood.harnesses.rollouts import Harness
 from budwood.harnesses.rules import rules_of
 from budwood.ledger.store import Ledger
@@ -86,7 +87,7 @@ class Estimator:
         prices = {role: price_of(name, operator) for role, name in models.items()}
         if reply_tokens is None:
             reply_tokens = _recorded_reply_tokens(ledger, artifact, models.get("task"))
-        return cls(models.get("task"), prices, harness or Harness.of(settings, 1, {}, catalog.tree), reply_tokens)
+        return cls(models.get("task"), prices, harness or choose_harness(settings, 1, {}, catalog.tree), reply_tokens)
 
     @property
     def is_priced(self) -> bool:
@@ -174,10 +175,10 @@ class Estimator:
         """Cases share the agent's own prompt. The skill comes into each conversation, after one call to load it."""
         assert self.harness.real is not None
         own, prompt, reply = self.harness.real.cli.prompt_tokens, _tokens(case.prompt), self._reply(case)
-        with_skill = 0 if case.should_trigger is not None else _AGENT_CALLS
-        calls = with_skill + 1 if with_skill else _REAL_TRIGGER_CALLS
-        read = (own + prompt) * calls + loaded * with_skill + reply * (calls - 1) / 2
-        cached = own * calls + loaded * max(0, with_skill - 1)
+        calls_with_skill = 0 if case.should_trigger is not None else _AGENT_CALLS
+        calls = calls_with_skill + 1 if calls_with_skill else _REAL_TRIGGER_CALLS
+        read = (own + prompt) * calls + loaded * calls_with_skill + reply * (calls - 1) / 2
+        cached = own * calls + loaded * max(0, calls_with_skill - 1)
         return self._call("task", read, reply, cached if self._is_cached(own) else 0)
 
     def _reply(self, case: Case) -> float:

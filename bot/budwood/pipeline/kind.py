@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from budwood.analysis.blame import Blame
 from budwood.artifacts.model import Artifact, Version
 from budwood.base.markdown import code
 from budwood.base.registry import part_of
@@ -69,6 +70,8 @@ class Kind(ABC):
     """Whether the settings may let its proposals merge with no review."""
     idle_gates = frozenset[str]()
     """The gates that say nothing of it, and are left out unless they fail."""
+    blame: type[Blame] | None = None
+    """How traces show that one is at fault. A skill needs none, since a session says which skills it loaded."""
 
     def likely_related(self, catalog: Catalog, entry: Entry, settings: Settings) -> list[tuple[Entry, int]]:
         """Guess, with no model, whose cases would run with a change, and how many of them."""

@@ -15,6 +15,7 @@ from budwood.cases.splits import assign_splits, distinct, in_split
 from budwood.catalog.catalog import Catalog
 from budwood.config.settings import Settings, read_settings
 from budwood.gates.statistics import ALPHA, alpha_for, cases_needed
+from budwood.harnesses.choosing import choose_harness
 from budwood.harnesses.rollouts import Harness
 
 Reason = Literal["no_check", "always_pass", "never_pass", "too_few"]
@@ -38,7 +39,7 @@ def find_weaknesses(catalog: Catalog) -> list[Weakness]:
         settings = read_settings(catalog.tree)
     except InputError:
         return []  # The survey reports it, and no case can run until it is mended.
-    harness = Harness.of(settings, 1, {})
+    harness = choose_harness(settings, 1, {})
     found = []
     for entry in (entry for entry in catalog.entries if entry.is_usable):
         routed = {case.prompt for case in entry.cases if case.should_trigger is not None}

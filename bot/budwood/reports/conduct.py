@@ -23,6 +23,8 @@ _STOPS = {
     "dollars": "the rest of the budget was needed for measuring",
     "rollouts": "it had run as many cases as `max_rollouts` allows",
 }
+_DROPS = {"held no edit": "the model gave no usable edit", "held no right answer": "no example passed its checks"}
+"""The other reasons that the ledger stores read well as they are."""
 
 
 def cost_of(run: Run) -> str:
@@ -48,7 +50,7 @@ def how_it_was_run(run: Run) -> str:
 
 
 def tried(search: Search) -> str:
-    dropped = ", ".join(f"{reason} ({number})" for reason, number in search.dropped.items())
+    dropped = ", ".join(f"{_DROPS.get(reason, reason)} ({number})" for reason, number in search.dropped.items())
     others = f" Edits dropped before they ran: {dropped}." if dropped else ""
     others += "".join(f" On the {finding.gate} gate: {finding.reason}" for finding in search.refused)
     halted = ", ".join(

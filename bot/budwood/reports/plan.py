@@ -1,16 +1,12 @@
 """A forecast in words."""
 
-from typing import TYPE_CHECKING
-
 from budwood.base.markdown import code, count, details, listed, paragraphs
 from budwood.base.numbers import dollars, roughly
 from budwood.ledger.record import Sacrifice
 from budwood.models.budget import cap
+from budwood.pipeline.compare_plan import ComparisonForecast
 from budwood.pipeline.kind import kind_of
-
-if TYPE_CHECKING:
-    from budwood.pipeline.compare_plan import ComparisonForecast
-    from budwood.pipeline.plan import Forecast
+from budwood.pipeline.plan import Forecast
 
 _SACRIFICES: dict[Sacrifice, str] = {
     "no skill": "skips the run with no skill",
@@ -21,7 +17,7 @@ _SACRIFICES: dict[Sacrifice, str] = {
 }
 
 
-def plan_report(plan: "Forecast", control: bool) -> str:
+def plan_report(plan: Forecast, control: bool) -> str:
     name, cases = code(plan.artifact.name), plan.cases
     run, edits = ("control", "random edits") if control else ("search", "edits")
     opening = f"**Dry run: a {run} on {name} would take {likely_cost(plan)}.** Nothing was changed or spent."
@@ -40,7 +36,7 @@ def plan_report(plan: "Forecast", control: bool) -> str:
     )
 
 
-def comparison_plan_report(plan: "ComparisonForecast") -> str:
+def comparison_plan_report(plan: ComparisonForecast) -> str:
     if not plan.artifacts:
         return "**Dry run: nothing to measure, since no existing artifact changed.**"
     lines = [
@@ -66,7 +62,7 @@ def likely_cost(plan: "Forecast | ComparisonForecast") -> str:
     return f"{tokens} on {code(plan.model)}, {'at an unknown price' if plan.usd is None else dollars(plan.usd)}"
 
 
-def smallest_gain(plan: "Forecast") -> str:
+def smallest_gain(plan: Forecast) -> str:
     cases = count(plan.held_out, "held-out case")
     if plan.smallest_gain is None:
         return f"**No gain could be shown:** that takes {plan.cases_needed} held-out cases, and it has {plan.held_out}."
@@ -76,7 +72,7 @@ def smallest_gain(plan: "Forecast") -> str:
     )
 
 
-def _steps(plan: "Forecast", run: str, edits: str) -> list[str]:
+def _steps(plan: Forecast, run: str, edits: str) -> list[str]:
     return [
         f"A model writes about {count(plan.cases_to_write, 'more case')}." if plan.cases_to_write else "",
         f"The {run} tries {edits} to {code(plan.artifact.path)}, running cases at most "
@@ -85,7 +81,7 @@ def _steps(plan: "Forecast", run: str, edits: str) -> list[str]:
     ]
 
 
-def _steps_for_a_request(plan: "Forecast") -> list[str]:
+def _steps_for_a_request(plan: Forecast) -> list[str]:
     return [
         "A model turns the request into a check. If the request is too vague, the run stops there with a question.",
         f"It writes a few cases to learn from. Then it writes {plan.held_out} held-out cases that test the request, "
@@ -96,7 +92,7 @@ def _steps_for_a_request(plan: "Forecast") -> list[str]:
     ]
 
 
-def _with_related(plan: "Forecast") -> str:
+def _with_related(plan: Forecast) -> str:
     others = f", and on those of {listed(plan.neighbours)}" if plan.neighbours else ""
     return f"{others}. That runs cases about {count(plan.final_rollouts, 'time')}."
 

@@ -50,7 +50,7 @@ class Wording(ABC):
         what = f"{result.artifact.traits.noun} {code(result.artifact.name)}"
         if result.edit is None:
             return f"the {what}"
-        return f"the new {what}" if "front matter" in result.edit.sections else f"the patched {what}"
+        return f"the new {what}" if result.edit.creates(result.artifact.path) else f"the patched {what}"
 
 
 def wording_of(kind: str) -> Wording:

@@ -6,6 +6,7 @@ from datetime import datetime
 from budwood.base.errors import InputError
 from budwood.base.markdown import listed
 from budwood.repository.git import Repository
+from budwood.repository.links import Unread
 from budwood.repository.listing import Listing
 from budwood.repository.tree import real_path
 
@@ -29,7 +30,7 @@ class Draft:
         return self._links
 
     @property
-    def unread(self) -> Mapping[str, str]:
+    def unread(self) -> Mapping[str, Unread]:
         return self._tree.unread
 
     def size(self, path: str) -> int:

@@ -2,21 +2,28 @@
 
 import posixpath
 from collections.abc import Collection, Mapping
+from enum import StrEnum
 
 from budwood.repository.listing import Listing, folders_above, inside
 
-SUBMODULE = "in a git submodule, whose files belong to another repository"
-IGNORED = "ignored by git, and so in no commit"
-_OUTSIDE = "a link that leads outside the repository, or in a circle"
-_DANGLING = "a link to something that is not in the repository"
-_CIRCLE = "a link to a folder that contains it"
-_TOO_MANY = "a link past the limit on linked files"
 _MAX_HOPS = 40
 _MAX_LINKED_FILES = 100_000
 
 
+class Unread(StrEnum):
+    """Why a path cannot be read, in words that can follow "It is"."""
+
+    SUBMODULE = "in a git submodule, whose files belong to another repository"
+    IGNORED = "ignored by git, and so in no commit"
+    FORBIDDEN = "a folder that may not be read"
+    OUTSIDE = "a link that leads outside the repository, or in a circle"
+    DANGLING = "a link to something that is not in the repository"
+    CIRCLE = "a link to a folder that contains it"
+    TOO_MANY = "a link past the limit on linked files"
+
+
 class Links:
-    def __init__(self, files: Collection[str], targets: Mapping[str, str], unread: Mapping[str, str]) -> None:
+    def __init__(self, files: Collection[str], targets: Mapping[str, str], unread: Mapping[str, Unread]) -> None:
         """`files` are the regular files, `targets` what each link says, and `unread` why others are not there."""
         self.targets = targets
         self.files: dict[str, str] = {}
@@ -52,22 +59,22 @@ class Links:
         real = self.real(path) if path in self.targets else path
         self._left -= 1
         if real is None:
-            self.unread[shown] = _OUTSIDE
+            self.unread[shown] = Unread.OUTSIDE
         elif real in self._regular:
             self.files[shown] = real
         elif reason := why_unread(self.unread, real):
             self.unread[shown] = reason
         elif any(real in folders_above(link) for link in (*entered, path)):
-            self.unread[shown] = _CIRCLE
+            self.unread[shown] = Unread.CIRCLE
         elif not (held := self._listing.under(real)):
-            self.unread[shown] = _DANGLING
+            self.unread[shown] = Unread.DANGLING
         elif len(held) > self._left or len(entered) > _MAX_HOPS:
-            self.unread[shown] = _TOO_MANY
+            self.unread[shown] = Unread.TOO_MANY
         else:
             for each in held:
                 self._follow(posixpath.join(shown, inside(real, each)), each, (*entered, path))
 
 
-def why_unread(unread: Mapping[str, str], path: str) -> str:
+def why_unread(unread: Mapping[str, Unread], path: str) -> Unread | None:
     """Say why a path cannot be read, if it or a folder above it is among the unread ones."""
-    return next((unread[place] for place in (path, *folders_above(path)) if place in unread), "")
+    return next((unread[place] for place in (path, *folders_above(path)) if place in unread), None)

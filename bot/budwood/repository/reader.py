@@ -11,7 +11,7 @@ import git
 from budwood.base.errors import InputError
 from budwood.base.markdown import code
 from budwood.repository.history import History
-from budwood.repository.links import IGNORED, SUBMODULE
+from budwood.repository.links import Unread
 from budwood.repository.tree import LFS_POINTER, SKIPPED_FOLDERS, SUBMODULE_MODE, CommitTree, FolderTree
 
 _LITERAL = {"GIT_LITERAL_PATHSPECS": "1"}
@@ -92,10 +92,10 @@ class Reader:
     def tree_on_disk(self) -> FolderTree:
         """Give the work tree as a commit of all of it would be."""
         entries = (entry.split("\t", 1) for entry in _fields(self._repo.git.ls_files("-z", "--stage")))
-        submodules = {path: SUBMODULE for facts, path in entries if facts.startswith(SUBMODULE_MODE)}
+        submodules = {path: Unread.SUBMODULE for facts, path in entries if facts.startswith(SUBMODULE_MODE)}
         options = ("--cached", "-lz", "-F", LFS_POINTER, "--", ":(attr:filter=lfs)")
         pointers = set(_fields(self._repo.git.grep(*options, with_exceptions=False)))
-        unread = submodules | dict.fromkeys(self._ignored(), IGNORED)
+        unread = submodules | dict.fromkeys(self._ignored(), Unread.IGNORED)
         return FolderTree(self.work_tree, unread=unread, pointers=pointers)
 
     def _ignored(self) -> list[str]:

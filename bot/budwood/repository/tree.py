@@ -10,7 +10,7 @@ import git
 
 from budwood.base.errors import InputError
 from budwood.base.markdown import code
-from budwood.repository.links import IGNORED, SUBMODULE, Links, why_unread
+from budwood.repository.links import Links, Unread, why_unread
 
 MAX_FILE_BYTES = 16_000_000
 SKIPPED_FOLDERS = (".git", ".venv", "node_modules", "__pycache__")
@@ -33,7 +33,7 @@ class Tree(Protocol):
         """The regular file behind each of the `paths` that goes through a link."""
 
     @property
-    def unread(self) -> Mapping[str, str]:
+    def unread(self) -> Mapping[str, Unread]:
         """The files and folders that are not among the `paths`, each with words that can follow "It is"."""
 
     def size(self, path: str) -> int: ...
@@ -48,17 +48,17 @@ class CommitTree:
         self.commit = commit
         self._blobs: dict[str, tuple[str, str, int]] = {}
         self._link_blobs: dict[str, str] = {}
-        self._unread: dict[str, str] = {}
+        self._unread: dict[str, Unread] = {}
         for entry in filter(None, repo.git.ls_tree("-r", "-l", "-z", "--full-tree", commit).split("\0")):
             facts, path = entry.split("\t", 1)
             mode, _, blob, size = facts.split()
             if mode == LINK_MODE:
                 self._link_blobs[path] = blob
             elif mode == SUBMODULE_MODE:
-                self._unread[path] = SUBMODULE
+                self._unread[path] = Unread.SUBMODULE
             else:
                 self._blobs[path] = (mode, blob, int(size))
-        self._unread |= {path: IGNORED for path in ignored if path not in self._blobs}
+        self._unread |= {path: Unread.IGNORED for path in ignored if path not in self._blobs}
 
     @cached_property
     def _followed(self) -> Links:
@@ -74,7 +74,7 @@ class CommitTree:
         return self._followed.files
 
     @property
-    def unread(self) -> Mapping[str, str]:
+    def unread(self) -> Mapping[str, Unread]:
         return self._followed.unread
 
     def place(self, path: str, is_removal: bool = False) -> str:
@@ -119,7 +119,7 @@ class CommitTree:
 
 class FolderTree:
     def __init__(
-        self, root: Path, only: str = "", unread: Mapping[str, str] | None = None, pointers: Collection[str] = ()
+        self, root: Path, only: str = "", unread: Mapping[str, Unread] | None = None, pointers: Collection[str] = ()
     ) -> None:
         """With `only`, it is just that one file. `unread` and `pointers` are what a commit would not contain whole."""
         if not root.is_dir():
@@ -131,7 +131,7 @@ class FolderTree:
             try:
                 entries = list(os.scandir(root / folder))
             except OSError:
-                entries, unread[folder.rstrip("/")] = [], "a folder that may not be read"
+                entries, unread[folder.rstrip("/")] = [], Unread.FORBIDDEN
             for entry in entries:
                 if (path := folder + entry.name) in unread or entry.name in SKIPPED_FOLDERS:
                     continue

@@ -12,7 +12,7 @@ from budwood.catalog.packages import declared_packages
 from budwood.config.operator import Operator
 from budwood.config.settings import Settings
 from budwood.harnesses.agents.running import Installation
-from budwood.harnesses.rollouts import Harness
+from budwood.harnesses.choosing import choose_harness
 from budwood.models.prices import price_of
 from budwood.pipeline.costs import Estimator
 from budwood.repository.tree import FolderTree
@@ -116,7 +116,7 @@ def test_the_forecast_counts_the_agents_own_prompt(anthropic):
     price = price_of("anthropic/claude-sonnet-4-5", Operator())
 
     def usd(harness):
-        estimator = Estimator("task", {"task": price}, Harness.of(Settings(harness=harness), 1, {}))
+        estimator = Estimator("task", {"task": price}, choose_harness(Settings(harness=harness), 1, {}))
         return estimator.rollouts(SKILL, [case(("equals", "ok"))]).usd
 
     assert usd("agent") < usd("opencode") < usd("claude-code")

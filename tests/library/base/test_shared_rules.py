@@ -19,7 +19,7 @@ def test_memory_and_prompts_protect_the_same_headings(title):
     text = f"## Work\n\nShip on Mondays.\n\n## {title}\n\nKeep it short.\n"
 
     entry = Memory.parse(text, "MEMORY.md").entries[-1]
-    *_, section = sections_of(Version(main="prompt.md", files={"prompt.md": text})).values()
+    *_, section = sections_of(Version(kind="skill", main="prompt.md", files={"prompt.md": text})).values()
 
     assert entry.is_identity == section.is_identity() == (title in PROTECTED)
 
@@ -28,7 +28,9 @@ def test_memory_and_prompts_protect_the_same_headings(title):
 def test_edits_memory_and_reports_agree_on_what_is_invisible(character):
     text, is_joiner = f"a{character}b", character in "\u200c\u200d"
 
-    assert (check_spelling(Version(main="a.md", files={"a.md": "ab"}), {"a.md": text}) is None) == is_joiner
+    assert (
+        check_spelling(Version(kind="skill", main="a.md", files={"a.md": "ab"}), {"a.md": text}) is None
+    ) == is_joiner
     assert check_screening([text]).outcome == ("pass" if is_joiner else "fail")
     assert plain(text) == (text if is_joiner else "ab")
 

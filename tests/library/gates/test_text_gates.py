@@ -14,7 +14,7 @@ TOKEN = "ghp_" + "a1B2" * 9
 
 
 def version(text, **others):
-    return Version(main="SKILL.md", files={"SKILL.md": text, **others})
+    return Version(kind="skill", main="SKILL.md", files={"SKILL.md": text, **others})
 
 
 def failures(before, after):
@@ -122,7 +122,11 @@ def test_git_applies_the_diff_and_counts_the_same_lines(tmp_path_factory, old, n
 def test_a_short_wrong_section_may_be_rewritten_under_a_new_heading(lines, outcome):
     wrong = "".join(f"- Study {number} found that two words work best.\n" for number in range(lines))
     before, after = (
-        Version(main="SKILL.md", files={"SKILL.md": f"# Notes\n\nBe kind.\n\n{middle}\n## Ending\n\nSign it.\n"})
+        Version(
+            kind="skill",
+            main="SKILL.md",
+            files={"SKILL.md": f"# Notes\n\nBe kind.\n\n{middle}\n## Ending\n\nSign it.\n"},
+        )
         for middle in (f"## Two words\n\n{wrong}", "## A sentence\n\nWrite a whole one.\n")
     )
 

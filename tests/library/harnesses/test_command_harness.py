@@ -6,7 +6,7 @@ import pytest
 
 from budwood.base.errors import InputError
 from budwood.config.settings import read_settings
-from budwood.harnesses.rollouts import Harness
+from budwood.harnesses.choosing import choose_harness
 from budwood.models.calls import OutOfBudget
 from budwood.repository.tree import FolderTree
 from support.agents import SKILL, TEXT, case
@@ -53,7 +53,7 @@ def harness(tmp_path):
             (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / path).write_text(text)
         tree = FolderTree(tmp_path)
-        return Harness.of(read_settings(tree), 1, {}, tree)
+        return choose_harness(read_settings(tree), 1, {}, tree)
 
     return harness
 

@@ -128,7 +128,9 @@ def test_padding_past_what_the_judge_can_read_fails_instead_of_dropping_the_case
     assert judge("Deleted. " + "Backups matter. " * 500).passed is False
 
 
-SKILL = Version(main="a/SKILL.md", files={"a/SKILL.md": "---\nname: invoices\ndescription: New words.\n---\nBody."})
+SKILL = Version(
+    kind="skill", main="a/SKILL.md", files={"a/SKILL.md": "---\nname: invoices\ndescription: New words.\n---\nBody."}
+)
 
 
 def trigger(should):

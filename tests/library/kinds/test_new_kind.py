@@ -66,7 +66,7 @@ def test_a_stored_artifact_of_each_released_kind_opens(kind):
 
 
 def test_a_program_that_has_not_loaded_the_kinds_is_told_how_to():
-    program = "from budwood.artifacts.model import Artifact; Artifact(name='a', path='b').address"
+    program = "from budwood.artifacts.model import Artifact; Artifact(kind='skill', name='a', path='b').address"
 
     ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
 

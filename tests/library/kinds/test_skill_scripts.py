@@ -29,7 +29,7 @@ parser.add_argument("--quiet")
 print(say(parser.parse_args().words))
 """
 MAIN = "skills/shout/SKILL.md"
-VERSION = Version(main=MAIN, files={MAIN: skill()}, assets={PATH: SCRIPT})
+VERSION = Version(kind="skill", main=MAIN, files={MAIN: skill()}, assets={PATH: SCRIPT})
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ def test_a_tool_s_bare_name_is_not_tried_as_its_description(model, make_repo):
 
     report = make_repo(files(), "repeats: 1").run("evolve", "weather", "--max-rollouts", "40").out
 
-    assert "held no edit" in report and not any("Weather." in str(each.body["tools"]) for each in model.asked("task"))
+    assert "no usable edit" in report and not any("Weather." in str(each.body["tools"]) for each in model.asked("task"))
 
 
 def test_a_person_s_new_tool_that_takes_requests_fails_the_check(world):

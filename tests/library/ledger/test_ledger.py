@@ -142,7 +142,7 @@ def test_merges_and_reverts_are_found_with_as_many_git_processes_for_ten_as_for_
     ledger, artifact = Ledger(Repository(repo.path)), Artifact(kind="skill", name="shout", path=path)
     for number in range(10):
         base, texts = repo.git("rev-parse", "HEAD"), (repo.read(path), f"{repo.read(path)}Rule {number}.\n")
-        edit = describe_edit(*(Version(main=path, files={path: text}) for text in texts))
+        edit = describe_edit(*(Version(kind="skill", main=path, files={path: text}) for text in texts))
         results = (Result(artifact=artifact, verdict="improved", edit=edit),)
         ledger.add(
             Run(

@@ -79,7 +79,7 @@ def test_a_page_outside_the_skill_is_loaded_and_its_edit_is_measured(make_repo, 
 
 def test_an_agent_finds_a_shared_page_where_the_skill_says():
     files, shared = {SHOUT: skill()}, {"shared/style.md": RULE}
-    version = Version(main=SHOUT, files=files, shared=shared)
+    version = Version(kind="skill", main=SHOUT, files=files, shared=shared)
 
     with Workspace(version, Case(id="1", prompt="Go"), SKILLS_FOLDER, 10, {}) as scene:
         assert scene.shell.run("cat $SKILL_DIR/../../shared/style.md", 10) == (0, RULE)

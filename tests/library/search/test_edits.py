@@ -26,7 +26,7 @@ def windows(text):
 
 
 def version(text=SKILL):
-    return Version(main=MAIN, files={FLAGS: "Use --fast.\n", MAIN: text})
+    return Version(kind="skill", main=MAIN, files={FLAGS: "Use --fast.\n", MAIN: text})
 
 
 def edited(changes, text=SKILL):
@@ -123,7 +123,7 @@ path_parts = st.sampled_from(["", ".", "..", "deploy", "references", "evals", "e
 @seeded
 @given(st.lists(path_parts, max_size=4).map("/".join), st.sampled_from(["deploy/", ""]))
 def test_whatever_file_is_named_an_edit_that_passes_stays_in_the_skill_and_its_references(name, folder):
-    before = Version(main=f"{folder}SKILL.md", files={f"{folder}SKILL.md": SKILL})
+    before = Version(kind="skill", main=f"{folder}SKILL.md", files={f"{folder}SKILL.md": SKILL})
     changes = Patch.model_validate_json(patch(("", "Text.", name), ("quick.", "quick: references/x.md"))).changes
 
     after = patched(before, changes)

@@ -34,7 +34,7 @@ class _Curator(Author):
     action = "curate"
 
     def __init__(self, context: RunContext, plan: Plan, unattended: bool) -> None:
-        super().__init__(context, Artifact(name="", path=plan.into or plan.archive), None, unattended)
+        super().__init__(context, Artifact(kind="skill", name="", path=plan.into or plan.archive), None, unattended)
         self.plan = plan
         self.notes.append(plan.reason)
 

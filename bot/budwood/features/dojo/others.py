@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from budwood.analysis.blame import Charge
 from budwood.analysis.citing import Citing
 from budwood.analysis.evidence import Evidence, told
 from budwood.analysis.findings import Analysis, Weakness
@@ -16,7 +17,7 @@ from budwood.artifacts.model import Artifact
 from budwood.catalog.catalog import Catalog
 from budwood.catalog.protection import protections
 from budwood.config.settings import read_settings
-from budwood.features.dojo.blame import Blame
+from budwood.pipeline.kind import kind_of
 from budwood.traces.session import Call, Session
 
 
@@ -42,9 +43,13 @@ class Others:
         entries = [e for e in catalog.others if e.is_usable and not e.off_limits]
         protected = protections(catalog, read_settings(catalog.tree)) if entries else {}
         theirs = {*protected, *(path for e in catalog.entries if e.artifact.path in protected for path in e.paths)}
-        blame = Blame([entry for entry in entries if entry.artifact.path not in theirs])
-        for session in sessions if entries else ():
-            self._add(session, blame, refinement)
+        by_kind = defaultdict(list)
+        for entry in entries:
+            if entry.artifact.path not in theirs:
+                by_kind[entry.artifact.kind].append(entry)
+        self._blames = {kind: blame(own) for kind, own in by_kind.items() if (blame := kind_of(kind).blame)}
+        for session in sessions if self._blames else ():
+            self._add(session, refinement)
 
     def added_to(self, analysis: Analysis) -> Analysis:
         """What a search can now try is no longer left to a person."""
@@ -56,8 +61,8 @@ class Others:
             Weakness(
                 **citing.fields(account.tally),
                 key=key_of(artifact),
-                kind="description" if artifact.kind == "tool" else "code" if artifact.kind == "code" else "prompt",
-                action="patch" if artifact.kind == "code" else "evolve",
+                kind=self._blames[artifact.kind].weakness,
+                action=self._blames[artifact.kind].action,
                 subject=artifact.name,
                 cause=account.causes.most_common(1)[0][0],
                 since=self._since(artifact),
@@ -80,9 +85,11 @@ class Others:
         evidence = tuple(self._accounts[artifact].evidence)
         return Lessons(evidence=evidence, cause=cause, quotable=False, address=artifact.address)
 
-    def _add(self, session: Session, blame: Blame, refinement: Refinement) -> None:
-        source = Source(session)
-        for charge in blame.charges(session, Review(session, refinement)):
+    def _add(self, session: Session, refinement: Refinement) -> None:
+        source, review, charges = Source(session), Review(session, refinement), list[Charge]()
+        for blame in self._blames.values():
+            charges += blame.charges(session, review, tuple(charges))
+        for charge in charges:
             artifact, step = charge.entry.artifact, charge.trouble.step
             at, since = step.at or session.started_at, self._since(artifact)
             if since and (at or 0) < since:

@@ -56,7 +56,7 @@ class Study:
     @cached_property
     def sessions(self) -> Iterable[Session]:
         """A session that shows which text of a skill it loaded counts towards that text, whatever its date."""
-        skills = [entry.artifact for entry in self.catalog.entries if entry.artifact.kind == "skill"]
+        skills = [entry.artifact for entry in self.catalog.entries]
         versions = {skill.name: self._versions_of(skill) for skill in skills if self._changes_to(skill)}
         return DatedByVersion(self._given, versions) if versions else self._given
 

@@ -78,5 +78,5 @@ def _place(text: str, edit: Replacement) -> tuple[int, int]:
     found = list(pattern.finditer(text, body_start(text)))
     if len(found) != 1:
         where = f"the body of {code(edit.file)}"
-        raise UnusableError(f"An edit quotes {code(edit.find)}, which stands {len(found)} times in {where}, not once.")
+        raise UnusableError(f"An edit quotes {code(edit.find)}, which appears {len(found)} times in {where}, not once.")
     return found[0].span()

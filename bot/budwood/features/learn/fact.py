@@ -42,7 +42,7 @@ class FactLearner(Learner):
             raise model_failure(drafted.failure or "malformed", drafted.cause)
         draft = Draft(context.repository, context.base)
         apply_to_memory(draft, [MemoryOperation(action="add", target=target, content=fact)], context.settings, "")
-        stated = Version(main=file.path, files={file.path: fact})
+        stated = Version(kind="memory", main=file.path, files={file.path: fact})
         self.intend(
             entries=(EntryChange(kind="promoted", new=file.memory.normal(mask_secrets(fact))),),
             provenance=(*self.provenance, check_grounding(stated.without_skill(), stated, self.everything)),

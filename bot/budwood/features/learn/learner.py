@@ -39,7 +39,9 @@ class Learner(Author):
     action = "learn"
 
     def __init__(self, context: RunContext, request: LearnRequest) -> None:
-        super().__init__(context, Artifact(name="a new skill", path=""), request.issue, request.unattended)
+        super().__init__(
+            context, Artifact(kind="skill", name="a new skill", path=""), request.issue, request.unattended
+        )
         material, self.lesson = request.material, request.material.lesson
         self.wish = without_details(material.wish, material.logins)[:_WISH_CHARACTERS]
         self.sources = [redacted(source, material.logins) for source in material.sources if source.text.strip()]

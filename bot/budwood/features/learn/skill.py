@@ -113,14 +113,16 @@ class SkillLearner(Learner):
         # A name that is not valid never reaches a path. The standards gate refuses it.
         name = name if SKILL_NAME.fullmatch(name) else "unnamed"
         path = posixpath.join(root, name, "SKILL.md")
-        self.intend(artifact=Artifact(name=name, path=path))
+        self.intend(artifact=Artifact(kind="skill", name=name, path=path))
         self.require_no_proposal(path)
         try:
             files = new_files(path, written.skill_md, written.references)
         except UnusableError as error:
             return Attempt(said, problems=[str(error)])
         house = self._house(self.rooms[0])
-        return self._place(said, Version(main=path, files={path: ""}), files, f"{house.listing}\n{house.samples}")
+        return self._place(
+            said, Version(kind="skill", main=path, files={path: ""}), files, f"{house.listing}\n{house.samples}"
+        )
 
     def _patch(self, entry: Entry, refusal: Refusal | None) -> Attempt:
         version = entry.usable_version()

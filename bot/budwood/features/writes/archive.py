@@ -35,10 +35,10 @@ def apply_shelving(draft: Draft, operation: Shelving, settings: Settings, now: d
 def find_skill(catalog: Catalog, name: str, home: str = "") -> Entry:
     """Where several Hermes homes have a skill of one name, it is the one in `home`."""
     root = posixpath.join(home, "skills", "")
-    found = [entry for entry in catalog.matching(name) if entry.artifact.kind == "skill"]
+    found = catalog.skills_named(name)
     found = [entry for entry in found if entry.folder.startswith(root)] or found
     entry = found[0] if len(found) == 1 else catalog.find(name)
-    if entry.artifact.kind != "skill":
+    if entry not in catalog.entries:
         raise InputError(f"{code(name)} is not a skill.")
     return entry
 

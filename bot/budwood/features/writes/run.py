@@ -59,7 +59,9 @@ def commit_now(repository: Repository, operations: Sequence[Operation]) -> Trial
 def artifact_of(repository: Repository, write: Write) -> Artifact:
     if record := Ledger(repository).find(write.run):
         return record.results[0].artifact
-    return structural_result(repository, write.base, write.head, Artifact(name=write.id, path="")).artifact
+    return structural_result(
+        repository, write.base, write.head, Artifact(kind="skill", name=write.id, path="")
+    ).artifact
 
 
 def try_on(repository: Repository, write: Write, tip: str, waiting: Sequence[Write] = ()) -> Trial:
@@ -85,7 +87,7 @@ def try_on(repository: Repository, write: Write, tip: str, waiting: Sequence[Wri
 
 def _try_alone(repository: Repository, write: Write, tip: str) -> Trial:
     """Its pending file goes in the same commit."""
-    unnamed = Artifact(name=write.id, path=write.file or "")
+    unnamed = Artifact(kind="skill", name=write.id, path=write.file or "")
     as_staged = structural_result(repository, write.base, write.head, unnamed)
     stuck = _record(write, write.base, write.head, as_staged)
     if write.fault:

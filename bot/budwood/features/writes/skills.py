@@ -145,7 +145,7 @@ def _create(draft: Draft, catalog: Catalog, operation: SkillOperation, home: str
 
 
 def _other_skill(catalog: Catalog, entry: Entry, name: str) -> bool:
-    return any(other is not entry and other.artifact.kind == "skill" for other in catalog.matching(name))
+    return any(other is not entry for other in catalog.skills_named(name))
 
 
 def _put(draft: Draft, path: str, text: str) -> None:

@@ -46,9 +46,9 @@ class Installation(Value):
 
     def for_run(self, model: str, at_once: int, skills: Iterable[Version]) -> "Installation":
         """Each case gets a copy of every skill. Where that is too much, the others come with `SKILL.md` alone."""
-        whole = tuple(Version(main=each.main, files=each.files, assets=each.assets) for each in skills)
+        whole = tuple(Version(kind=each.kind, main=each.main, files=each.files, assets=each.assets) for each in skills)
         if sum(len(text) for each in whole for text in each.whole.files.values()) > _MOST_SKILL_CHARACTERS:
-            whole = tuple(Version(main=each.main, files={each.main: each.text}) for each in whole)
+            whole = tuple(Version(kind=each.kind, main=each.main, files={each.main: each.text}) for each in whole)
         return self.model_copy(update={"model": model.rpartition("/")[2], "at_once": at_once, "skills": whole})
 
     @contextlib.contextmanager

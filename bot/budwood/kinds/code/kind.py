@@ -19,6 +19,7 @@ from budwood.catalog.protection import require_unpinned
 from budwood.config.settings import PATHS, Settings
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding, finding_of
+from budwood.kinds.code.blame import CodeBlame
 from budwood.kinds.code.hiding import hide
 from budwood.kinds.code.reproducing import ATTEMPTS, repeated_inputs, reproduce
 from budwood.kinds.code.searching import search_for_patch
@@ -58,6 +59,7 @@ class CodeFinder(Finder):
 
 
 class CodeKind(Kind):
+    blame = CodeBlame
     has_written_cases = False
     rests_on_a_model = False
     idle_gates = frozenset({"regression", "critical cases"})

@@ -30,7 +30,7 @@ from budwood.search.patch import Dropped
 
 ATTEMPTS = 3
 _LEAST_INPUT_CHARACTERS = 5
-_EXCEPTION = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b")
+EXCEPTION = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b")
 _SAMPLE_CHARACTERS = 12_000
 _INSTRUCTIONS = """\
 You write a test for a fault that was reported in a Python file, as the repository's maintainer would. It is committed \
@@ -146,5 +146,5 @@ def _require_the_bug(result: CommandResult, path: str, report: str) -> None:
         raise UnusableTestError(f"needed the module {code(missing[1])}, which the image lacks")
     if not failed_inside(path, output):
         raise UnusableTestError("failed by a mistake of its own")
-    if (reported := set(_EXCEPTION.findall(report))) and reported.isdisjoint(_EXCEPTION.findall(output)):
+    if (reported := set(EXCEPTION.findall(report))) and reported.isdisjoint(EXCEPTION.findall(output)):
         raise UnusableTestError("failed with another error than the reported one")

@@ -11,6 +11,7 @@ from budwood.config.settings import Settings
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding
 from budwood.harnesses.coverage import unexercised_sections
+from budwood.kinds.prompt.blame import PromptBlame
 from budwood.kinds.prompt.discovery import find_prompts
 from budwood.kinds.prompt.sampling import likely_sample, sample_skills
 from budwood.kinds.prompt.sections import sections_of, whole_prompt
@@ -44,6 +45,7 @@ class PromptFinder(Finder):
 
 
 class PromptKind(Kind):
+    blame = PromptBlame
     may_merge_itself = True
 
     def likely_related(self, catalog: Catalog, entry: Entry, settings: Settings) -> list[tuple[Entry, int]]:
@@ -61,7 +63,7 @@ class PromptKind(Kind):
     def gaps(self, context: RunContext, subject: Subject) -> list[str]:
         ran, gaps = subject.to_run, []
         skills = self.related_artifacts(context, subject.entry, None).measured
-        old, new = (Version(main="", files={"": whole_prompt(version)}) for version in subject.versions)
+        old, new = (Version(kind="prompt", main="", files={"": whole_prompt(version)}) for version in subject.versions)
         if not ran:
             gaps.append("What the prompt itself asks for: it has no cases of its own.")
         elif untouched := unexercised_sections(old, new, ran):

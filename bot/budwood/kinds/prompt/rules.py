@@ -51,7 +51,10 @@ class PromptRules(Rules):
         had, has = sections_of(before), sections_of(after)
         texts = {name: (section, has[name].spot.value if name in has else "") for name, section in had.items()}
         changed = {name: (section, text) for name, (section, text) in texts.items() if section.spot.value != text}
-        old, new = (Version(main=before.main, files={before.main: whole_prompt(each)}) for each in (before, after))
+        old, new = (
+            Version(kind="prompt", main=before.main, files={before.main: whole_prompt(each)})
+            for each in (before, after)
+        )
         placeholders = [_placeholders_in(each.text, old.text) for each in (old, new)]
         differing = sorted(
             {p for p in placeholders[0] + placeholders[1] if len({f.count(p) for f in placeholders}) > 1}
@@ -113,7 +116,7 @@ def _patched(at: Position, text: str) -> str:
     patch = ask_for(Patch, _INSTRUCTIONS, inputs | {"room": f"The section may grow by {room:,} characters."}, at.ask)
     at.explain(patch.reason)
     changes = [change.model_copy(update={"file": ""}) for change in patch.changes]
-    return patched(Version(main=parent.main, files={parent.main: text}), changes).text
+    return patched(Version(kind="prompt", main=parent.main, files={parent.main: text}), changes).text
 
 
 def _rest(version: Version) -> list[str]:

@@ -92,7 +92,9 @@ def _patched_scripts(subject: Subject) -> list[str]:
 class AuthoredSkill(Authored):
     def read(self, context: RunContext, tree: Tree, artifact: Artifact) -> Entry:
         catalog = context.catalog if tree is context.catalog.tree else Catalog(tree)
-        return catalog.at(artifact.path) or Entry(artifact, Version(main=artifact.path, files={artifact.path: ""}))
+        return catalog.at(artifact.path) or Entry(
+            artifact, Version(kind="skill", main=artifact.path, files={artifact.path: ""})
+        )
 
     def fingerprint(self, tree: Tree, artifact: Artifact) -> str:
         entry = Catalog(tree).at(artifact.path)

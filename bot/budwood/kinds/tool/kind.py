@@ -11,6 +11,7 @@ from budwood.catalog.parts import as_it_became, joined
 from budwood.config.settings import Settings
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding
+from budwood.kinds.tool.blame import ToolBlame
 from budwood.kinds.tool.confusion import confusion
 from budwood.kinds.tool.discovery import find_tools
 from budwood.kinds.tool.listing import edited, tools_of
@@ -45,6 +46,7 @@ class ToolFinder(Finder):
 
 
 class ToolKind(Kind):
+    blame = ToolBlame
     may_merge_itself = True
     has_written_cases = False
 

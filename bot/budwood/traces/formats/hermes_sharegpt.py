@@ -9,13 +9,13 @@ from pydantic_core import from_json
 from budwood.traces.builder import Builder
 from budwood.traces.records import Record, Skipped, decoded
 from budwood.traces.session import Session
+from budwood.traces.speech import replied
 from budwood.traces.text import text_of, time_of
 
 NAME = "hermes-sharegpt"
 
 _CALL = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
 _RESPONSE = re.compile(r"<tool_response>(.*?)(?:</tool_response>|\Z)", re.DOTALL)
-_THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
 
 
 def recognises(record: Record) -> bool:
@@ -45,7 +45,7 @@ def _add_turn(builder: Builder, speaker: str, text: str, skipped: Skipped) -> No
     if speaker == "human":
         builder.user(text, None)
     elif speaker == "gpt":
-        text = _THINKING.sub("", text)
+        text = replied(text)
         builder.forget_waiting()
         builder.assistant(_CALL.sub("", text), None)
         for body in _CALL.findall(text):

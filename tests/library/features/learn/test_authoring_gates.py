@@ -160,7 +160,7 @@ def test_a_hermes_repository_is_told_from_one_that_only_shares_files_with_it(tmp
 
 
 def edited(text, *edits):
-    version = Version(main="a/SKILL.md", files={"a/SKILL.md": text})
+    version = Version(kind="skill", main="a/SKILL.md", files={"a/SKILL.md": text})
     return edited_files(version, [Replacement(file=file, find=find, replace=new) for file, find, new in edits])
 
 

@@ -4,6 +4,11 @@ import json
 
 import pytest
 
+from budwood.artifacts.model import Version
+from budwood.ledger.store import Ledger
+from budwood.pipeline.assess import describe_edit
+from budwood.reports.authored import headline
+from budwood.repository.git import Repository
 from support import writing
 from support.judging import is_fair_pass, judge_by
 from support.learning import LEARNED, MANUAL, PACK, SEND, SKILL, edits, everything_in, form_of, new_skill, tagged
@@ -165,6 +170,18 @@ def test_a_skill_that_already_covers_the_job_is_patched_and_keeps_its_bytes(repo
     wanted = old.replace("Send with `ferry post`", f"Pack with `{PACK}`.\r\nSend with `{SEND}`")
     assert (run["name"], repo.read("skills/shipping/SKILL.md", run["branch"])) == ("shipping", wanted)
     assert "is waiting for review" in repo.run("learn", "--update", "shipping", "docs/ferry.md").err
+
+
+def test_a_skill_is_called_new_only_if_its_file_is(repo, writer):
+    run = Ledger(Repository(repo.path)).get(repo.run("learn", "docs/ferry.md", "--json").json["run"])
+    text = repo.read(SKILL, run.branch)
+    versions = [
+        Version(kind="skill", main=SKILL, files={SKILL: each}) for each in (text.replace("Pack", "Box", 1), text)
+    ]
+    reworded = run.results[0].model_copy(update={"edit": describe_edit(*versions)})
+
+    assert "the new skill" in headline(run) and reworded.edit.sections == ("front matter",)
+    assert "the patched skill" in headline(run.model_copy(update={"results": (reworded,)}))
 
 
 def test_an_update_with_nothing_to_add_costs_one_call(repo, writer, model):

@@ -58,7 +58,7 @@ def test_a_patch_that_could_break_the_script_is_refused(old, new, words):
 
 def test_a_search_keeps_a_nested_list_nested():
     text = "- Steps\n  - Build\n    - Quickly\n- Notes\n"
-    version = Version(main="SKILL.md", files={"SKILL.md": text})
+    version = Version(kind="skill", main="SKILL.md", files={"SKILL.md": text})
 
     edit = replacing(version, ["SKILL.md"], "- Build\n  - Quickly", "- Build\n  - Slowly\n- Test")
 
