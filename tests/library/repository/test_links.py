@@ -136,7 +136,7 @@ def test_a_link_shows_the_agent_no_case_no_key_and_nothing_from_outside(make_rep
     ],
 )
 def test_a_reference_that_cannot_be_read_is_named_by_check_and_by_the_run(make_repo, model, files, why):
-    repo = make_repo({**skill_files(text=FOLLOWS, evals=FEW[:2]), **files})
+    repo = make_repo({**skill_files(text=FOLLOWS, evals=FEW), **files})
     repo.commit({SHOUT: FOLLOWS + "Be kind.\n"})
 
     for command in (("check",), ("compare", "HEAD~1", "HEAD"), ("evolve", "shout", "--dry-run")):
