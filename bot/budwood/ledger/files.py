@@ -8,7 +8,8 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from budwood.base.values import Value
-from budwood.gates.comparison import Comparison
+from budwood.cases.model import Case
+from budwood.gates.comparison import Comparison, Pair, Side
 from budwood.ledger.record import Run
 
 LATEST_FORMAT = 2
@@ -43,6 +44,7 @@ def files_of(run: Run) -> dict[str, bytes]:
         files[replies_path(run.id)] = _TEXTS.dump_json(texts, indent=1) + b"\n"
         run = _with_texts(run, [[("", "", "")] * len(pairs) for pairs in texts])
     record = run.model_dump(mode="json")
+    _drop_unused(run, record)
     inputs: dict[str, list[_Place]] = {}
     for place, text in [found for root in _HOLDING_INPUTS for found in _long_texts(_at(record, root), root)]:
         name = hashlib.sha256(text.encode()).hexdigest()
@@ -76,6 +78,20 @@ def read_run(data: bytes, envelope: Envelope, read_input: Callable[[str], str]) 
 def with_replies(run: Run, data: bytes) -> Run:
     """Put back what `replies/` contains, or raise `ValueError` if that is damaged."""
     return _with_texts(run, _TEXTS.validate_json(data))
+
+
+def _drop_unused(value: object, dumped: Any) -> None:
+    """Leave out the optional fields that a case or its scores do not use. They would be a tenth of a record."""
+    if isinstance(value, Value):
+        fields = type(value).model_fields
+        for name in fields.keys() & dumped.keys():
+            if isinstance(value, Case | Pair | Side) and dumped[name] is None and fields[name].default is None:
+                del dumped[name]
+            else:
+                _drop_unused(getattr(value, name), dumped[name])
+    elif isinstance(value, tuple):
+        for each, its_dump in zip(value, dumped, strict=True):
+            _drop_unused(each, its_dump)
 
 
 def _comparisons(run: Run) -> list[Comparison]:
