@@ -11,7 +11,7 @@ from typing import Any, Literal
 from mcp.server.mcpserver import MCPServer
 from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
-from budwood.artifacts.discovery import is_skill_file
+from budwood.artifacts.skill import is_skill_file
 from budwood.base.errors import BudwoodError, InputError
 from budwood.base.markdown import code, listed, plain
 from budwood.catalog.catalog import Catalog

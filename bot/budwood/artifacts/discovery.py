@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 
 from budwood.artifacts.model import Skipped
+from budwood.artifacts.skill import is_skill_file
 from budwood.repository.listing import folders_above, inside
 from budwood.repository.tree import Tree, real_path
 
@@ -19,10 +20,6 @@ _PUT_AWAY = re.compile(r"archived?|archives|_?deprecated|venv|vendor|fixtures?|t
 _TESTS = re.compile(r"tests?|evals?|e2e")
 _PYTHON_TEST = re.compile(r"(?:^|/)(?:tests?/.*|tests?|test_[^/]*|[^/]*_tests?|conftest)\.py$")
 _SNAPSHOT = re.compile(r"-workspace/(?:skill-snapshot|iteration-\d+)/")
-
-
-def is_skill_file(path: str) -> bool:
-    return path.rpartition("/")[2].lower() == "skill.md"
 
 
 def is_python_test(path: str) -> bool:

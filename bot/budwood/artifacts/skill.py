@@ -53,6 +53,10 @@ class Skill:
         return tuple(name for value in given for item in _texts(value) for name in re.findall(r"[\w.-]+", item))
 
 
+def is_skill_file(path: str) -> bool:
+    return path.rpartition("/")[2].lower() == "skill.md"
+
+
 def parse_skill(text: str) -> Skill:
     """Read the front matter. A name or description that is absent comes back empty."""
     match = _FRONT_MATTER.match(text)

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
-from budwood.artifacts.discovery import PUT_AWAY, SUPPORT_FOLDERS, is_material, is_put_away, is_skill_file
+from budwood.artifacts.discovery import PUT_AWAY, SUPPORT_FOLDERS, is_material, is_put_away
 from budwood.artifacts.model import Problem, Skipped
+from budwood.artifacts.skill import is_skill_file
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, listed
 from budwood.cases import native

@@ -10,9 +10,9 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from budwood.artifacts.discovery import SUPPORT_FOLDERS, is_put_away, is_skill_file, sort_skill_files
+from budwood.artifacts.discovery import SUPPORT_FOLDERS, is_put_away, sort_skill_files
 from budwood.artifacts.model import JOINER, Artifact, Problem, Skipped, Version
-from budwood.artifacts.skill import MAX_SKILL_BYTES, departures, parse_skill
+from budwood.artifacts.skill import MAX_SKILL_BYTES, departures, is_skill_file, parse_skill
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, listed
 from budwood.base.registry import kind_names, part_of

@@ -5,9 +5,10 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from budwood.artifacts.discovery import SUPPORT_FOLDERS, is_skill_file
+from budwood.artifacts.discovery import SUPPORT_FOLDERS
 from budwood.artifacts.mentions import pages_linked, paths_named
 from budwood.artifacts.model import Blob, Problem, Skipped, Version
+from budwood.artifacts.skill import is_skill_file
 from budwood.base.binary import is_binary, pack
 from budwood.base.errors import InputError
 from budwood.base.markdown import listed

@@ -3,7 +3,7 @@
 import posixpath
 from collections import Counter
 
-from budwood.artifacts.discovery import is_skill_file
+from budwood.artifacts.skill import is_skill_file
 from budwood.catalog.catalog import Catalog
 from budwood.catalog.entry import Entry
 from budwood.repository.listing import folders_above

@@ -5,9 +5,8 @@ from pathlib import PurePosixPath
 
 from pydantic import Field, create_model
 
-from budwood.artifacts.discovery import is_skill_file
 from budwood.artifacts.model import Version
-from budwood.artifacts.skill import parse_skill
+from budwood.artifacts.skill import is_skill_file, parse_skill
 from budwood.base.errors import InputError
 from budwood.base.values import Value
 from budwood.cases.model import Case

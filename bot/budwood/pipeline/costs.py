@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from budwood.artifacts.discovery import is_skill_file
 from budwood.artifacts.model import Artifact, Version
+from budwood.artifacts.skill import is_skill_file
 from budwood.base.errors import BudgetError
 from budwood.base.markdown import code, count
 from budwood.cases.assertions import is_rubric, rubric_of

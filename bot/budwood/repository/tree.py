@@ -4,13 +4,14 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
-
-import git
+from typing import TYPE_CHECKING, Protocol
 
 from budwood.base.errors import InputError
 from budwood.base.markdown import code
 from budwood.repository.links import Links, Unread, why_unread
+
+if TYPE_CHECKING:  # GitPython is slow to import, and a sandbox reaches this module.
+    import git
 
 MAX_FILE_BYTES = 16_000_000
 SKIPPED_FOLDERS = (".git", ".venv", "node_modules", "__pycache__")
@@ -42,7 +43,7 @@ class Tree(Protocol):
 
 
 class CommitTree:
-    def __init__(self, repo: git.Repo, commit: str, ignored: Collection[str] = ()) -> None:
+    def __init__(self, repo: "git.Repo", commit: str, ignored: Collection[str] = ()) -> None:
         """`ignored` are files of the work tree, which a person may take to be in the commit."""
         self._repo = repo
         self.commit = commit

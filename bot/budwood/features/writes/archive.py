@@ -5,8 +5,7 @@ import posixpath
 import re
 from datetime import datetime
 
-from budwood.artifacts.discovery import is_skill_file
-from budwood.artifacts.skill import parse_skill
+from budwood.artifacts.skill import is_skill_file, parse_skill
 from budwood.base.errors import InputError
 from budwood.base.markdown import code, listed
 from budwood.catalog.catalog import Catalog

@@ -5,9 +5,8 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
-from budwood.artifacts.discovery import is_skill_file
 from budwood.artifacts.indents import indented_to_fit
-from budwood.artifacts.skill import parse_skill
+from budwood.artifacts.skill import is_skill_file, parse_skill
 from budwood.base.errors import InputError
 from budwood.base.markdown import code
 from budwood.catalog.catalog import Catalog

@@ -3,8 +3,9 @@
 import posixpath
 from collections.abc import Iterator
 
-from budwood.artifacts.discovery import PUT_AWAY, is_put_away, is_skill_file
+from budwood.artifacts.discovery import PUT_AWAY, is_put_away
 from budwood.artifacts.model import Artifact, Problem, Version
+from budwood.artifacts.skill import is_skill_file
 from budwood.base.errors import InputError
 from budwood.base.markdown import code
 from budwood.cases import native

@@ -173,7 +173,8 @@ def test_a_skill_that_already_covers_the_job_is_patched_and_keeps_its_bytes(repo
 
 
 def test_a_skill_is_called_new_only_if_its_file_is(repo, writer):
-    run = Ledger(Repository(repo.path)).get(repo.run("learn", "docs/ferry.md", "--json").json["run"])
+    repo.run("learn", "docs/ferry.md")
+    [run] = Ledger(Repository(repo.path)).runs
     text = repo.read(SKILL, run.branch)
     versions = [
         Version(kind="skill", main=SKILL, files={SKILL: each}) for each in (text.replace("Pack", "Box", 1), text)
