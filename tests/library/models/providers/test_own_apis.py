@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from budwood.harnesses.endpoint import with_state
+from budwood.harnesses.endpoint.thoughts import with_state
 from budwood.models.calls import Call, Message, Tool
 from support import complaints
 from support.anthropic import FakeAnthropic
