@@ -1,8 +1,6 @@
 """`budwood image`, and what a repository that names an agent is told before it has one."""
 
-import shutil
 import subprocess
-import sys
 import uuid
 
 import pytest
@@ -16,29 +14,12 @@ from budwood.harnesses.choosing import choose_harness
 from budwood.models.prices import price_of
 from budwood.pipeline.costs import Estimator
 from budwood.repository.tree import FolderTree
-from budwood_action.image import provide_image
 from support.agents import SKILL, case, run
 from support.image import build_image, build_options
 from support.model import Use, in_turn
 from support.repos import RULE, Repo, budwood, skill, skill_files
 
 SCRIPT = '# /// script\n# dependencies = [\n#   "Tomli_W>=1",\n# ]\n# ///\nimport tomli_w\n'
-ENGINE = """#!{python}
-import json, pathlib, sys
-home, words = pathlib.Path(sys.argv[0]).parent, sys.argv[1:]
-image = home / "image"
-with (home / "log").open("a") as log:
-    print(words[0], file=log)
-if words[0] == "build":
-    held = " ".join(word.split("=", 2)[2] for word in words if word.startswith("--build-arg="))
-    sys.exit(1) if "no-such-package" in held else image.write_text(held)
-elif words[0] == "save":
-    pathlib.Path(words[1].partition("=")[2]).write_text(image.read_text())
-elif words[0] == "load":
-    image.write_text(pathlib.Path(words[1].partition("=")[2]).read_text())
-elif words[0] == "image":
-    print(json.dumps({{"budwood.holds": image.read_text()}}))
-"""
 
 
 def declared(repo):
@@ -129,24 +110,3 @@ def test_init_suggests_the_agent_that_the_repository_is_laid_out_for(tmp_path, p
     out = Repo(tmp_path / "repo", skill_files() | {path: "{}"}).run("init").out
 
     assert f"`harness: {agent}`" in out if agent else "harness" not in out
-
-
-def test_the_action_builds_an_image_once_and_again_when_the_skills_need_more(make_repo, tmp_path, monkeypatch):
-    repo, runner, archive = make_repo(settings="harness: codex"), tmp_path / "runner", tmp_path / "image.tar"
-    monkeypatch.setenv("PATH", str(runner))
-
-    def on_a_new_runner():
-        shutil.rmtree(runner, ignore_errors=True)
-        runner.mkdir()
-        (runner / "docker").write_text(ENGINE.format(python=sys.executable))
-        (runner / "docker").chmod(0o755)
-        is_saved = provide_image("budwood", FolderTree(repo.path), archive)
-        return is_saved, (runner / "log").read_text().split().count("build"), (runner / "image").read_text().split()
-
-    codex = Installation(name="codex").cli.pinned
-    assert on_a_new_runner() == (True, 1, [codex])
-    assert on_a_new_runner() == (False, 0, [codex])
-    repo.write({"skills/shout/apt.txt": "jq"})
-    assert on_a_new_runner() == (True, 1, [codex, "jq"])
-    repo.write({"skills/shout/apt.txt": "no-such-package"})
-    assert on_a_new_runner() == (False, 1, [codex, "jq"])

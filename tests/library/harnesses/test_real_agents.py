@@ -91,20 +91,23 @@ def test_a_search_and_its_measurement_run_in_the_agent_and_the_report_names_it(a
     use_image("claude-code")
 
     def obedient(request):
+        if "Task 9" in request.text:
+            return "I need no skill."
         if not calls_made(request):
             return AfterThinking(20, load(request, "shout"))
         return "YES" if RULE in request.text else "no"
 
     anthropic.task, anthropic.reflection = obedient, lambda request: add(RULE)
-    splits = ["train", "train", "val", *["holdout"] * 6]
+    splits = ["train", "train", "val", *["holdout"] * 7]
     checks = [{"type": "equals", "value": "YES"}]
     evals = [{"prompt": f"Task {number}", "split": split, "assertions": checks} for number, split in enumerate(splits)]
     repo = make_repo(skill_files(evals=evals), "{harness: claude-code, repeats: 1}")
 
     result = repo.run("evolve", "shout", "--json").json
 
-    assert (result["verdict"], result["before"], result["after"]) == ("improved", 0, 1), result
+    assert (result["verdict"], result["before"], result["after"]) == ("improved", 0, pytest.approx(6 / 7)), result
     assert f"in the Claude Code {AGENTS['claude-code'].version} harness" in result["audit"]["signal"]
+    assert "did not load it: 1 of 10 cases before the change, and 1 after" in str(result["audit"]["unmeasured"])
     # The stand-in objects to a tool call that comes back without its signed thoughts.
     assert anthropic.objected == []
     _, *later = [usage for request, usage in anthropic.usages if request.role == "task"]
