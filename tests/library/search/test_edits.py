@@ -13,6 +13,7 @@ from budwood.search.hunks import as_diff, hunks_of, with_hunks
 from budwood.search.patch import MAX_CHARACTERS, MAX_EDITS, Dropped, adding, apply_edits
 from budwood.search.reflection import Patch, patched
 from support.edits import patch
+from support.searches import BASELINE, RULE, Models, job
 
 HEAD = '---\nname: deploy\ndescription: >\n  Ships\n  a build.\n# owner\nnote: "a --- b"\n---\n'
 BODY = "\n# Deploy\n\nRun it:  \n\n```sh\n./deploy.sh\n```\n\n## Rules\n\n- Be quick.\n\n## After\n\nReport\nback.\n"
@@ -251,3 +252,13 @@ def test_a_description_is_changed_only_where_it_stands_alone(head, expected):
 )
 def test_the_host_refuses_what_no_patch_could_have_made(files, reason):
     assert reason in RULES.check_edit(version(), files)
+
+
+def test_no_part_of_a_script_is_pruned_though_the_cases_pass_without_it():
+    script = "shout/scripts/say.py"
+    before = BASELINE.with_files({script: "first = 1\n\nsecond = 2\n"})
+    edit = patch(("", RULE, "SKILL.md"), ("first = 1", "first = 3", "scripts/say.py"))
+
+    found = job(baseline=before).perform(Models(edit))
+
+    assert found.files[script] == "first = 3\n\nsecond = 2\n" and found.pruned == 0
