@@ -33,7 +33,9 @@ def files(settings=""):
     return {".github/budwood.yml": f"dashboard: false\n{settings}", PATH: TEXT, "publish.sh": script}
 
 
-def sessions(requests=REQUESTS):
+def sessions(requests=REQUESTS, more=lambda page: ()):
+    """`more` gives a page's further calls, each as a tool, its arguments and its result."""
+
     def use(number, tool, arguments, content):
         call = {"id": f"c{number}", "function": {"name": tool, "arguments": json.dumps(arguments)}}
         return [
@@ -46,6 +48,7 @@ def sessions(requests=REQUESTS):
             {"role": "user", "content": request},
             *use(1, "skill_view", {"name": "publish"}, TEXT),
             *use(2, "terminal", {"command": f"./publish.sh {page}"}, f"Queued {page}"),
+            *(message for number, call in enumerate(more(page), 10) for message in use(number, *call)),
             {"role": "assistant", "content": "It is published."},
             {"role": "user", "content": "Zanzibar office still gets the old build"},
             *use(3, "terminal", {"command": f"curl {STATUS}"}, "building"),

@@ -9,7 +9,8 @@ from budwood.base.markdown import code, count
 from budwood.base.quoting import found_in, marks_of
 from budwood.base.values import Value
 from budwood.cases.model import Case
-from budwood.cases.replay import texts_in
+from budwood.cases.replay import Replay, texts_in
+from budwood.harnesses.outcome import Outcome
 from budwood.ledger.record import Run
 
 LEFT_OUT = "The details are left out, since they may quote a trace."
@@ -34,6 +35,9 @@ class FolderVault:
         self._folder = folder
 
     def keep(self, run: str, cases: Sequence[Case]) -> None:
+        if not cases:
+            self._file(run).unlink(missing_ok=True)
+            return
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         named = {f"{case.session}#{number}": case for number, case in enumerate(cases)}
         self._file(run).write_bytes(_Kept(cases=named).model_dump_json().encode())
@@ -77,17 +81,21 @@ class Withheld:
 
     def keep(self, run: str, as_run: Iterable[Case]) -> int:
         """Put a proposal's withheld cases in the vault, each with the split that it ran in. Give their number."""
-        if kept := [_never_shown(case) for case in as_run if self.holds(case) and case.session]:
-            self.vault.keep(run, kept)
+        kept = [_never_shown(case) for case in as_run if self.holds(case) and case.session]
+        self.vault.keep(run, kept)
         return len(kept)
 
     def is_quoted_in(self, text: str) -> bool:
         return bool(found_in([text], self._marks | self._marks_in_errors))
 
-    def marks(self, shown: Iterable[str], public: Iterable[str]) -> tuple[str, ...]:
+    def marks(self, shown: Collection[str], public: Iterable[str]) -> tuple[str, ...]:
         """Give what an edit may not say: the marks that a search is shown and that are not public already."""
-        marks = found_in(shown, self._marks)
-        return tuple(sorted(marks - found_in(public, marks)))
+        if not self._marks:
+            return ()
+        return _not_public(found_in(shown, self._marks) | (marks_of(shown) & self._marks), public)
+
+    def is_given_away_by(self, text: str, public: Iterable[str]) -> bool:
+        return bool(_not_public(found_in([text], self._marks), public))
 
     def cases_of(self, proposal: Run) -> tuple[Case, ...]:
         """Give all of a proposal's cases that can still be had, and note any that cannot."""
@@ -103,12 +111,28 @@ class Withheld:
         return (*proposal.cases, *kept)
 
 
+def _not_public(marks: set[str], public: Iterable[str]) -> tuple[str, ...]:
+    known = found_in(public, map(str.casefold, marks))
+    return tuple(sorted(mark for mark in marks if mark.casefold() not in known))
+
+
 def texts_of(cases: Collection[Case]) -> list[str]:
     checks = (check.value for case in cases for check in case.assertions)
     values = [value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in checks]
     recorded = [text for case in cases if case.replay for text in texts_in(case.replay.recording)]
     said = [text for case in cases for text in (case.prompt, case.expected_output, *case.corrections)]
     return [*values, *said, *recorded]
+
+
+def without_recording(outcome: Outcome, replay: Replay) -> Outcome:
+    """A record may show what the agent did in a variant. The results that it got would put the recording in git."""
+    marks = marks_of(moment.text for moment in replay.recording if moment.by == "tool")
+    lines = []
+    for line in outcome.actions.splitlines():
+        call, arrow, result = line.partition(" -> ")
+        is_recorded = found_in([result], marks) - found_in([call], marks)
+        lines.append(f"{call}{arrow}(as in the recording)" if is_recorded else line)
+    return outcome.model_copy(update={"actions": "\n".join(lines)})
 
 
 def _never_shown(case: Case) -> Case:

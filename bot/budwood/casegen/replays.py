@@ -1,9 +1,9 @@
 """Putting a replay case together, from a session or from a variant of one."""
 
-import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from pydantic import JsonValue
 
@@ -12,16 +12,18 @@ from budwood.artifacts.model import Version
 from budwood.base.errors import InputError
 from budwood.base.secrets.scan import mask_secrets
 from budwood.casegen.drafts import PROMPT_CHARACTERS, named
+from budwood.casegen.skill_text import SkillText
 from budwood.casegen.variants import Replacement, Variant
 from budwood.cases.assertions import RUBRIC
 from budwood.cases.model import Assertion, Case, MockTool, Split
-from budwood.cases.replay import Moment, Replay, arguments_of, name_of, texts_in
+from budwood.cases.replay import Moment, Replay, arguments_of, key_for, name_of, object_in, texts_in
 from budwood.gates.addresses import hosts_in
 from budwood.repository.tree import Tree, read_text
 
 _MOST_CORRECTIONS = 2
 _MOST_PATHS, _MOST_FILES, _FILE_CHARACTERS = 100, 4, 3000
-_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
+_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number"}
+_MOST_TOOLS = 100
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,12 @@ class Stage:
     check: str
     """The rubric that decides a goal case."""
     may_be_shown: bool
+    steps: float | None = None
+    """How many calls the agent has been seen to make in a case."""
+
+    @cached_property
+    def _skill_text(self) -> SkillText:
+        return SkillText(self.tree, self.skill)
 
     def of_session(self, session: Evidence, split: Split, max_steps: int) -> Case | None:
         """Give the user's own request again, unless it took the recorded agent more steps than a case may."""
@@ -78,44 +86,55 @@ class Stage:
 
     def _replay(self, recording: tuple[Moment, ...]) -> Replay:
         """Tell the simulator of the repository's files, and give it the text of those that the recording names."""
-        folder = posixpath.dirname(self.skill.main)
-        paths = sorted(
-            (path for path in self.tree.paths if not _is_of_the_skill(path, folder)), key=lambda p: (p.count("/"), p)
-        )
+        skill = self._skill_text
+        recording = skill.out_of(recording)
+        paths = sorted((path for path in self.tree.paths if not skill.has(path)), key=lambda p: (p.count("/"), p))
         arguments = "\n".join(moment.arguments for moment in recording)
         files = {}
         for path in [path for path in paths if path in arguments][:_MOST_FILES]:
             try:
-                files[path] = mask_secrets(read_text(self.tree, path))[:_FILE_CHARACTERS]
+                files[path] = skill.out_of_text(mask_secrets(read_text(self.tree, path))[:_FILE_CHARACTERS])
             except InputError:  # The simulator does without a file that is not text.
                 continue
         calls = sum(moment.by == "tool" for moment in recording)
-        return Replay(recording=recording, paths=tuple(paths[:_MOST_PATHS]), files=files, scripted_calls=calls)
+        shown = tuple(paths[:_MOST_PATHS])
+        return Replay(recording=recording, paths=shown, files=files, scripted_calls=calls, likely_steps=self.steps)
 
 
 def tools_in(sessions: Iterable[Evidence]) -> tuple[MockTool, ...]:
     """Work out each tool's parameters from the calls that were made to it."""
-    calls: dict[str, list[dict[str, JsonValue]]] = {}
+    calls: dict[str, list[Moment]] = {}
     for moment in (moment for session in sessions for moment in session.recording if moment.by == "tool"):
-        calls.setdefault(name_of(moment), []).append(arguments_of(moment))
-    return tuple(MockTool(name=name, parameters=_parameters(calls[name])) for name in sorted(calls))
+        calls.setdefault(name_of(moment), []).append(moment)
+    commonest = sorted(calls, key=lambda name: -len(calls[name]))[:_MOST_TOOLS]
+    return tuple(MockTool(name=name, parameters=_parameters(calls[name])) for name in sorted(commonest))
 
 
-def _parameters(calls: Sequence[dict[str, JsonValue]]) -> dict[str, JsonValue]:
-    examples = {key: value for call in calls for key, value in call.items() if value is not None}
-    required: list[JsonValue] = [key for key in sorted(examples) if all(key in call for call in calls)]
-    return {"properties": {key: _schema_of(examples[key]) for key in sorted(examples)}, "required": required}
+def _parameters(calls: Sequence[Moment]) -> dict[str, JsonValue]:
+    """A call whose JSON was cut short says nothing of them, unless there is no other."""
+    whole = [call for call in calls if object_in(call.arguments) is not None]
+    return _fields([arguments_of(call) for call in whole or calls])
 
 
-def _schema_of(value: JsonValue) -> JsonValue:
-    if isinstance(value, list):
-        return {"type": "array", "items": _schema_of(value[0] if value else "")}
-    return {"type": _TYPES.get(type(value), "string")}
+def _fields(objects: Sequence[dict[str, JsonValue]]) -> dict[str, JsonValue]:
+    seen: dict[str, list[JsonValue]] = {}
+    for key, value in (item for each in objects for item in each.items() if item[1] is not None):
+        seen.setdefault(key_for(key), []).append(value)
+    required: list[JsonValue] = [key for key in sorted(seen) if len(seen[key]) == len(objects)]
+    return {"properties": {key: _schema_of(seen[key]) for key in sorted(seen)}, "required": required}
 
 
-def _is_of_the_skill(path: str, folder: str) -> bool:
-    """A skill at the root has the whole repository for its folder, so there only its Markdown is told apart."""
-    return path.startswith(f"{folder}/") if folder else path.casefold().endswith(".md")
+def _schema_of(values: Sequence[JsonValue]) -> JsonValue:
+    """Gemini refuses an object with no properties, so one that was always empty is offered as text."""
+    if lists := [value for value in values if isinstance(value, list)]:
+        return {"type": "array", "items": _schema_of([item for each in lists for item in each])}
+    fields = _fields([value for value in values if isinstance(value, dict)])
+    if fields["properties"]:
+        return {"type": "object", **fields}
+    types = {_TYPES.get(type(value), "string") for value in values}
+    if types == {"integer", "number"}:
+        return {"type": "number"}
+    return {"type": types.pop() if len(types) == 1 else "string"}
 
 
 def _reworded(recording: tuple[Moment, ...], replacements: Sequence[Replacement]) -> tuple[Moment, ...]:

@@ -7,8 +7,10 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from budwood.base.values import Value
+from budwood.base.values import Value, digest
 
+_NAME_CHARACTERS = 64
+_DEEPEST = 20
 _COMMAND_KEYS = {"command", "cmd"}
 _IDLE_KEYS = {"description", "justification", "timeout", "timeout_ms", "yield_time_ms", "max_output_tokens"}
 """Arguments of a shell tool that do not bear on what its command does."""
@@ -40,6 +42,8 @@ class Replay(Value):
     """How a variant's world differs from the recorded one. The agent is not told."""
     may_be_shown: bool = False
     """Whether the run's record may quote the variant's request, and what the agent did."""
+    likely_steps: float | None = None
+    """How many calls the agent made in the run's training cases, by which this one is priced."""
 
     @property
     def calls(self) -> int:
@@ -48,20 +52,38 @@ class Replay(Value):
 
 def name_of(call: Moment) -> str:
     """Give a recorded tool a name that every provider takes."""
-    return re.sub(r"[^A-Za-z0-9_-]", "_", call.tool)[:64] or "tool"
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", call.tool)
+    if not re.match("[A-Za-z_]", name):
+        name = f"tool_{name}"
+    return name if len(name) <= _NAME_CHARACTERS else f"{name[: _NAME_CHARACTERS - 7]}_{digest(name)[:6]}"
+
+
+def object_in(arguments: str) -> dict[str, JsonValue] | None:
+    """Give None for arguments that are no JSON object, or one that is nested too deeply to be a tool's."""
+    try:
+        fields = json.loads(arguments or "{}", strict=False)
+    except (ValueError, RecursionError):
+        return None
+    return fields if isinstance(fields, dict) and _fits(fields, _DEEPEST) else None
+
+
+def _fits(value: JsonValue, depth: int) -> bool:
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return depth >= 0 and all(_fits(part, depth - 1) for part in parts)
+
+
+def key_for(name: str) -> str:
+    """Give a parameter a name that every provider takes."""
+    return re.sub(r"[^A-Za-z0-9_.-]", "_", name)[:_NAME_CHARACTERS] or "_"
 
 
 def arguments_of(call: Moment) -> dict[str, JsonValue]:
     """Arguments that are no JSON object, such as a patch's, are one text."""
-    try:
-        arguments = json.loads(call.arguments or "{}", strict=False)
-    except (ValueError, RecursionError):
-        arguments = None
-    if not isinstance(arguments, dict):
+    fields = object_in(call.arguments)
+    if fields is None:
         return {"input": call.arguments}
-    if _COMMAND_KEYS & arguments.keys():
-        return {key: value for key, value in arguments.items() if key not in _IDLE_KEYS}
-    return arguments
+    idle = _IDLE_KEYS if _COMMAND_KEYS & fields.keys() else set()
+    return {key_for(key): value for key, value in fields.items() if key not in idle}
 
 
 def told(recording: Iterable[Moment]) -> str:
@@ -81,4 +103,14 @@ def told(recording: Iterable[Moment]) -> str:
 
 
 def texts_in(recording: Iterable[Moment]) -> list[str]:
-    return [text for moment in recording for text in (moment.arguments, moment.text) if text]
+    """Give each argument by itself too, since an escaped line end would run into the word after it."""
+    texts = []
+    for moment in recording:
+        texts += [moment.tool, moment.arguments, *_strings_in(object_in(moment.arguments)), moment.text]
+    return [text for text in texts if text]
+
+
+def _strings_in(value: JsonValue) -> list[str]:
+    if isinstance(value, dict | list):
+        return [text for part in (value.values() if isinstance(value, dict) else value) for text in _strings_in(part)]
+    return [value] if isinstance(value, str) else []

@@ -1,4 +1,4 @@
-"""What a replay's tool calls get: the recorded result where that still contains, and otherwise a model's simulation."""
+"""What a replay's tool calls get: the recorded result where that still holds, and otherwise a model's simulation."""
 
 import json
 import threading
@@ -19,6 +19,7 @@ from budwood.models.structured import Unfilled, YesNo, fill, without_empty
 
 _ATTEMPTS = 2
 _RESULT_CHARACTERS = 6000
+_WORLD = ("recording", "repository_s_files", "text_of_some_files")
 _INSTRUCTIONS = """\
 You play the computer and the services around an AI agent. You are shown a recording of a real session, which is all \
 that is known of that world. A new agent has been given a request there, starting from how things stood when the \
@@ -67,7 +68,7 @@ class Answers:
     def _simulate(self, inputs: dict[str, str]) -> _Answer:
         for _ in range(_ATTEMPTS):
             # The call belongs to no one rollout, so a restarted run finds it in the journal whichever side asks first.
-            answer = fill(_Answer, _INSTRUCTIONS, inputs, self._ask, "judge")
+            answer = fill(_Answer, _INSTRUCTIONS, inputs, self._ask, "judge", shared=_WORLD)
             if not isinstance(answer, Unfilled):
                 return answer
         raise UngradedError("The judge model could not simulate a tool call of the replay.")

@@ -21,9 +21,9 @@ _HEAD_START_SECONDS = 15
 def cache_request(call: Call, marks_history: bool) -> dict[str, str | int]:
     """Say what a provider that charges for writes should keep, as the fields of an `lm15.CacheConfig`.
 
-    Only the agent's calls share a long prompt. The judge's and the reflection model's are each made once.
+    The agent's calls share a long prompt, and so do a simulator's. The others are each made once.
     """
-    if call.role != "task":
+    if call.role != "task" and not call.shares_system:
         return {"mode": "off"}
     if marks_history and (marked := _last_mark(call)) is not None:
         return {"prefix_until_index": marked}

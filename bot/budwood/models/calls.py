@@ -67,6 +67,8 @@ class Call(Value):
     max_tokens: PositiveInt | None = None
     json_schema: dict[str, JsonValue] | None = None
     """The form of the reply. A provider that cannot hold its model to one is asked without it."""
+    shares_system: bool = False
+    """Many calls have this system prompt, though it is not the agent's, so it is worth caching."""
     effort: Effort | None = None
     """How hard an agent asks the model to think. The operator's setting comes first."""
     rollout: str = ""

@@ -3,7 +3,7 @@
 import json
 import logging
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, get_args
 
 import dspy
@@ -25,8 +25,8 @@ class NoReplyError(dspy.LMError):  # type: ignore[misc]
 
 
 class _Engine:
-    def __init__(self, ask: Ask, role: Role, rollout: str) -> None:
-        self._ask, self._role, self._rollout = ask, role, rollout
+    def __init__(self, ask: Ask, role: Role, rollout: str, shares_system: bool) -> None:
+        self._ask, self._role, self._rollout, self._shares_system = ask, role, rollout, shares_system
 
     def complete(self, request: Any) -> Any:
         call = Call(
@@ -36,6 +36,7 @@ class _Engine:
             max_tokens=request.config.max_tokens,
             json_schema=(request.config.response_format or {}).get("schema"),
             rollout=self._rollout,
+            shares_system=self._shares_system,
         )
         reply = self._ask(call)
         if reply.failure:
@@ -45,9 +46,9 @@ class _Engine:
         return lm15.Response(id=None, model=request.model, message=message, finish_reason="stop", usage=usage)
 
 
-def language_model(ask: Ask, role: Role, rollout: str = "") -> Any:
+def language_model(ask: Ask, role: Role, rollout: str = "", shares_system: bool = False) -> Any:
     """Give a `dspy.LM` that never caches or retries. It raises `NoReplyError`, and lets `OutOfBudget` through."""
-    return dspy.LM(f"broker/{role}", engine=_Engine(ask, role, rollout), cache=False, num_retries=0)
+    return dspy.LM(f"broker/{role}", engine=_Engine(ask, role, rollout, shares_system), cache=False, num_retries=0)
 
 
 def signature_of(form: type[BaseModel], instructions: str, inputs: Iterable[str]) -> Any:
@@ -63,9 +64,9 @@ class TaggedAdapter(dspy.JSONAdapter):  # type: ignore[misc]
     `context` is the whole system message, so that calls which share a long text also share the provider's cache.
     """
 
-    def __init__(self, context: str) -> None:
+    def __init__(self, context: str, shared: Collection[str] = ()) -> None:
         super().__init__()
-        self._context = context
+        self._context, self._shared = context, shared
 
     def ask_once(
         self,
@@ -87,7 +88,10 @@ class TaggedAdapter(dspy.JSONAdapter):  # type: ignore[misc]
         fields = signature.output_fields
         form = json.dumps({name: _blank(f.annotation, f.json_schema_extra["desc"]) for name, f in fields.items()})
         instructions = f"{signature.instructions}\n\nReply with one JSON object: {form}"
-        questions = [_tagged(signature, values) for values in [*demos, inputs]]
+        own = {name: text for name, text in inputs.items() if name not in self._shared}
+        if common := _tagged(signature, {name: text for name, text in inputs.items() if name not in own}):
+            instructions = f"{instructions}\n\n{common}"
+        questions = [_tagged(signature, values) for values in [*demos, own]]
         if self._context:
             questions[0] = f"{instructions}\n\n{questions[0]}".rstrip()
         messages = [lm15.Message.user(questions[0])]

@@ -1,7 +1,7 @@
 """Having a model fill in a record, through a DSPy signature."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Annotated, Any, TypeVar
@@ -45,19 +45,21 @@ def fill(
     rollout: str = "",
     context: str = "",
     examples: Sequence[Mapping[str, Any]] = (),
+    shared: Collection[str] = (),
 ) -> V | Unfilled:
     """Ask once. Each field of the form has a description; the inputs are untrusted text, shown in their order.
 
     A field may be a list of smaller forms. The instructions are the system message, unless `context` is given, which
-    then takes their place there. A provider that can is held to the form's schema.
+    then takes their place there. A provider that can is held to the form's schema. `shared` names the inputs that many
+    calls have in common. They follow the instructions, and are cached with them.
     """
     from budwood.models import dspy_adapter  # It imports DSPy, which takes seconds.
 
     signature = dspy_adapter.signature_of(form, instructions, [*inputs, *chain.from_iterable(examples)])
     schema = {"name": form.__name__.strip("_"), "schema": _strict_schema(form), "strict": True}
     try:
-        model = dspy_adapter.language_model(ask, role, rollout)
-        filled = dspy_adapter.TaggedAdapter(context).ask_once(model, signature, schema, examples, inputs)
+        model = dspy_adapter.language_model(ask, role, rollout, shares_system=bool(shared))
+        filled = dspy_adapter.TaggedAdapter(context, shared).ask_once(model, signature, schema, examples, inputs)
         return form.model_validate_json(json.dumps(filled, default=to_jsonable_python))
     except dspy_adapter.NoReplyError as error:
         return Unfilled(error.failure, error.cause)

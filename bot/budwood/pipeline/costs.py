@@ -163,11 +163,15 @@ class Estimator:
 
     def _replay(self, loaded: float, case: Case, replay: Replay) -> Cost:
         """Each step costs a call of the agent's and one of the simulator's. Only one version needs the corrections."""
-        steps, recording = min(replay.calls, _AGENT_CALLS), _tokens(told(replay.recording))
+        steps = min(replay.calls, _AGENT_CALLS) if replay.likely_steps is None else replay.likely_steps
+        world = _INSTRUCTION_TOKENS + sum(map(_tokens, (told(replay.recording), *replay.paths, *replay.files.values())))
         reply, history = self.reply_tokens or _SHORT_REPLY_TOKENS, steps * _STEP_TOKENS
-        cached = loaded * (steps + 1) if self._is_cached(loaded) else 0
-        cost = self._call("task", (loaded + _tokens(case.prompt) + history / 2) * (steps + 1), reply, cached)
-        cost += self._call("judge", _INSTRUCTION_TOKENS + recording + history / 2, _STEP_TOKENS) * steps
+        read = (loaded + _tokens(case.prompt) + history / 2) * (steps + 1)
+        cost = self._call("task", read, reply, read - history if self._is_cached(loaded) else 0)
+        # The first of the two versions writes the world to the cache, and every other call reads it.
+        stored = world * min(steps, 1) / 2 if self._is_cached(world, "judge") else 0
+        cached = world * steps - stored if stored else 0
+        cost += self._call("judge", (world + history / 2) * steps, _STEP_TOKENS * steps, cached, stored)
         cost += self._call("judge", _JUDGE_TOKENS + history + reply, _GRADE_TOKENS)
         return Cost(rollouts=1) + cost * (1.5 if case.corrections else 1)
 
@@ -189,8 +193,8 @@ class Estimator:
         is_long = self.harness.is_judged(case) or self.harness.runs_code([case])
         return _LONG_REPLY_TOKENS if is_long else _SHORT_REPLY_TOKENS
 
-    def _is_cached(self, tokens: float) -> bool:
-        price = self.prices.get("task")
+    def _is_cached(self, tokens: float, role: Role = "task") -> bool:
+        price = self.prices.get(role)
         return price is not None and price.caches and tokens >= _LEAST_CACHED_TOKENS
 
     def _call(self, role: Role, read: float, written: float, cached: float = 0, stored: float = 0) -> Cost:

@@ -79,6 +79,8 @@ def _watch(context: RunContext, proposal: Run) -> _Watched | None:
 
 
 def _check(context: RunContext, one: _Watched, among: int) -> Result:
+    if not one.cases:
+        return Result(artifact=one.artifact, verdict="errored", error="Its cases have expired with their traces.")
     # Scores can be set beside the recorded ones only if the same checks count.
     context.harness = context.harness.model_copy(update={"screened": dict.fromkeys(one.set_aside, True)})
     repeats = 1 if one.recorded.with_purpose("target") else context.settings.repeats

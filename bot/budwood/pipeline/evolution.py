@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from budwood.artifacts.model import Artifact, Version
 from budwood.base.binary import pack
+from budwood.base.errors import InputError
 from budwood.base.markdown import code
 from budwood.cases.goal import Goal
 from budwood.cases.model import Case
@@ -59,14 +60,12 @@ class Evolution(Attempt[Subject]):
     def errored(self, cause: str) -> Result:
         return super().errored(cause).model_copy(update={"target": self.target})
 
-    def record(self, result: Result, is_final: bool = True) -> Run:
+    def record(self, result: Result) -> Run:
         proposed, withheld = _is_proposed(self.request, result), self.context.withheld
         unmeasured = self.unmeasured if result.verdict == "errored" else None
         has_cases = proposed or unmeasured
         cases = list(map(self.context.harness.as_measured, self.cases)) if has_cases else []
-        in_vault = sum(map(withheld.holds, cases))
-        if has_cases and is_final:
-            in_vault = withheld.keep(self.context.environment.run_id, cases)
+        in_vault = withheld.keep(self.context.environment.run_id, cases)
         facts = {"withheld": in_vault, "notes": (*self.notes, *self.growth.notes)}
         return self.context.record(
             action="evolve",
@@ -96,7 +95,7 @@ class Evolution(Attempt[Subject]):
             was_asked_for=subject.was_asked_for,
         )
         if self.context.repository.remote is None:  # The App's journal does this for its runs.
-            kept.set_aside(self.context.repository, self.record(self.errored("The run was cut short."), is_final=False))
+            kept.set_aside(self.context.repository, self.record(self.errored("The run was cut short.")))
 
     def _scorable(self, cases: list[Case]) -> list[Case]:
         return [case for case in cases if self.context.harness.can_score(case)]
@@ -120,6 +119,11 @@ class Resumption(Evolution):
         self.head = head = kept.commit_again(context, earlier, self._message)
         tree = repository.tree(head)
         to_run = [case for case in self._scorable(self.cases) if case.key in found.to_run]
+        if self.target and not any(case.purpose == "target" for case in in_split(to_run, "holdout")):
+            raise InputError(
+                f"The replays that would test the edit of run {code(earlier.id)} are gone.",
+                "They expire with their traces. Run `dojo improve` again.",
+            )
         measurements = (
             self.past.attempts(self.target) if self.target else self.past.measurements(in_split(to_run, "holdout"))
         )

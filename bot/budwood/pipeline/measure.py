@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal, Protocol
 
-from budwood.analysis.withheld import LEFT_OUT
+from budwood.analysis.withheld import LEFT_OUT, without_recording
 from budwood.artifacts.model import Artifact, Version
 from budwood.base.errors import BudgetError, ProviderError, SandboxError
 from budwood.base.markdown import code, paragraphs, tame
@@ -74,9 +74,11 @@ class Sides:
         return list(zip(before, after, strict=True))
 
     def _publishable(self, case: Case, outcomes: Repeats) -> Repeats:
-        if not (self.context.withheld.holds(case) and case.is_private):
-            return outcomes
-        return [outcome.model_copy(update={"reply": "", "actions": "", "feedback": LEFT_OUT}) for outcome in outcomes]
+        if self.context.withheld.holds(case) and case.is_private:
+            return [each.model_copy(update={"reply": "", "actions": "", "feedback": LEFT_OUT}) for each in outcomes]
+        if case.replay:
+            return [without_recording(each, case.replay) for each in outcomes]
+        return outcomes
 
 
 def measure(

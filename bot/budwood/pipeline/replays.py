@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from budwood.analysis.evidence import Evidence
 from budwood.analysis.lessons import Lessons, texts_in
@@ -43,7 +44,8 @@ def lessons_to_replay(context: RunContext, request: EvolveRequest) -> Lessons | 
     sessions: dict[str, Evidence] = {}
     for case in _aimed_replays(context, request.revised):
         if case.replay and not (case.replay.is_variant and case.session in sessions):
-            first = case.replay.recording[0].text
+            # A variant's recording was reworded, so it gives further variants and never a real session's case.
+            first = "" if case.replay.is_variant else case.replay.recording[0].text
             sessions[case.session] = Evidence(
                 session=case.session, at=None, request=first, recording=case.replay.recording
             )
@@ -64,10 +66,10 @@ def split_sessions(sessions: Sequence[Evidence], past: Past) -> dict[Split, list
     return {"train": others[: _MOST_SESSIONS["train"]], "holdout": held_out}
 
 
-def likely_case(context: RunContext, entry: Entry, lessons: Lessons, past: Past) -> Case:
+def likely_case(context: RunContext, entry: Entry, lessons: Lessons, past: Past, steps: float | None = None) -> Case:
     """Give a replay of middling length, by which to price those that are yet to be written."""
     held_out = sorted(split_sessions(lessons.evidence, past)["holdout"], key=lambda each: len(each.recording))
-    stage = Stage(context.catalog.tree, entry.usable_version(), tools_in(lessons.evidence), "." * 400, False)
+    stage = Stage(context.catalog.tree, entry.usable_version(), tools_in(lessons.evidence), "." * 400, False, steps)
     return stage.stand_in(held_out[len(held_out) // 2])
 
 
@@ -132,7 +134,12 @@ class Replays(Aim):
 
     @property
     def stand_in(self) -> Case:
-        return likely_case(self.context, self.entry, self.lessons, self.past)
+        return likely_case(self.context, self.entry, self.lessons, self.past, self._steps)
+
+    @property
+    def _steps(self) -> float | None:
+        counts = [outcome.steps for outcome in self.known.values() if outcome.steps is not None]
+        return fmean(counts) if counts else None
 
     @property
     def field_notes(self) -> str:
@@ -146,7 +153,7 @@ class Replays(Aim):
     def recorded_goal(self) -> Goal:
         """A sentence that quotes a trace is left out."""
         stand_ins = {"behavior": _NOT_SHOWN, "check": "", "too_far": ""}
-        hidden = {name: text for name, text in stand_ins.items() if self._private_marks([getattr(self.target, name)])}
+        hidden = {name: text for name, text in stand_ins.items() if self._quotes_a_trace(getattr(self.target, name))}
         return self.target.model_copy(update=hidden)
 
     def growth(self) -> Growth:
@@ -155,12 +162,12 @@ class Replays(Aim):
             reported=self.reported,
             sessions=tuple(each.session for each in self.lessons.evidence),
             notes=(say.replayed(len(self.lessons.evidence), shown, hidden),),
-            kept_out=sum(bool(self._private_marks([detail])) for detail in self.needs),
+            kept_out=sum(map(self._quotes_a_trace, self.needs)),
         )
 
-    def _private_marks(self, texts: Sequence[str]) -> tuple[str, ...]:
+    def _quotes_a_trace(self, said: str) -> bool:
         files = [text for case in self.cases if case.replay for text in case.replay.files.values()]
-        return self.context.withheld.marks(texts, [*self.entry.usable_version().whole.files.values(), *files])
+        return self.context.withheld.is_given_away_by(said, [*self.entry.usable_version().whole.files.values(), *files])
 
     def _drafts(self, wanted: dict[Purpose, int], split: Split, taken: tuple[str, ...]) -> Iterable[Case]:
         context, version, sessions = self.context, self.entry.usable_version(), self.sessions[split]
@@ -176,8 +183,9 @@ class Replays(Aim):
             seed=digest(split, taken, self.attempts),
         )
         written = perform_for_search(context, job, Variants, self._writing(split))
-        tools = tools_in(each for side in self.sessions.values() for each in side)
-        stage = Stage(context.catalog.tree, version, tools, self.target.check, self.lessons.quotable)
+        # The search sees its cases' tools, so they come from no held-out session.
+        tools = tools_in([*self.sessions["train"], *(sessions if split == "holdout" else ())])
+        stage = Stage(context.catalog.tree, version, tools, self.target.check, self.lessons.quotable, self._steps)
         by_id = {each.session: each for each in sessions}
         # A held-out request that is much like one that trains would be no fresh test.
         trained = [each.request for each in self.sessions["train"]] if split == "holdout" else []

@@ -126,7 +126,7 @@ def search(
         raise SandboxError(f"The search gave an edit that it may not make: {code(problem)}.")
     if taken := [p for p in found.files if p not in (start or baseline).files and p in context.catalog.tree.paths]:
         raise SandboxError(f"The search gave an edit that would overwrite {listed(taken)}.")
-    problem = _too_much_unscored(found, may_quote=not job.unquotable)
+    problem = _too_much_unscored(found, context, may_quote=not job.unquotable)
     if not found.moves and not context.interruption:
         _require_answers(context, found, problem)
     if found_in([*found.files.values(), *found.refused.values()], job.unquotable):
@@ -156,12 +156,17 @@ def seen_by(plan: Plan) -> tuple[str, ...]:
     return tuple(sorted({case.key for case in (*plan.train, *plan.val)}))
 
 
-def _too_much_unscored(found: SearchResult, may_quote: bool) -> str:
+def _too_much_unscored(found: SearchResult, context: RunContext, may_quote: bool) -> str:
     gap = found.unscored
     if gap is None or gap.missed <= MOST_UNSCORED * gap.of:
         return ""
-    cause = f": {code(mask_secrets(gap.cause), 300)}" if may_quote else ""
+    cause = _cause(context, gap.cause) if may_quote else ""
     return f"The search could not score {gap.missed} of {gap.of} {gap.what}{cause}."
+
+
+def _cause(context: RunContext, said: str) -> str:
+    """A provider's message can repeat what it was sent."""
+    return f": {code(mask_secrets(said), 300)}" if said and not context.withheld.is_quoted_in(said) else ""
 
 
 def _require_answers(context: RunContext, found: SearchResult, unscored: str) -> None:
@@ -176,7 +181,7 @@ def _require_answers(context: RunContext, found: SearchResult, unscored: str) ->
         raise ProviderError(unscored, "Check the provider and those cases, then try again.")
     else:
         return
-    cause = f": {code(context.broker.last_failure, 300)}" if context.broker.last_failure else ""
+    cause = _cause(context, context.broker.last_failure)
     raise ProviderError(
         f"{problem} on {code(context.broker.models[role].label)}{cause}.", "Check the provider, then try again."
     )

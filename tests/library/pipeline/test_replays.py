@@ -103,7 +103,7 @@ def test_replays_that_the_old_skill_passes_still_count_and_the_report_says_so(re
 
 
 def test_a_public_repository_gets_no_word_of_a_trace_and_is_told_what_that_cost(repo, model):
-    script(model, behavior=f"Poll {STATUS} first.")
+    script(model, behavior=f"Poll {STATUS} first.", too_far="Bothering the Zanzibar team.")
 
     run, report = improve(repo)
 
