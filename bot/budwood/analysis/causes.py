@@ -51,7 +51,7 @@ _FAILED_TEST = re.compile(r"(?:e +)?assert|failed \S+::|--- fail|(?:\S+ )?(?:\((
 _COMMAND = r'(?:^|"(?:command|cmd)": ?"|[;&(] ?|-- )'
 _RUNS_A_CHECK = re.compile(
     rf"{_COMMAND}(?:[\w./-]+ (?:run |exec |-m )?)?(?:\S*/)?(?:py\.?test|unittest|tox|jest|vitest|mocha|rspec"
-    r'|phpunit|mypy|tsc|eslint|ruff|clippy|vet|(?:test|lint|typecheck|check|verify)(?::[\w:-]+)?)(?:[ ")]|$)'
+    r'|phpunit|mypy|tsc|eslint|ruff|clippy|vet|(?:test|lint|typecheck|check|verify|build)(?::[\w:-]+)?)(?:[ ")]|$)'
 )
 _LOOKS_AROUND = re.compile(rf"{_COMMAND}(?:ls|cat|find|grep|rg|which|head|tail|stat|diff) ")
 _LOOKING_TOOLS = frozenset({"Read", "Glob", "Grep", "LS"})
@@ -71,10 +71,13 @@ def cause_of_call(call: Call) -> tuple[str, str]:
 
 
 def is_routine(call: Call, cause: str) -> bool:
-    """With no skill to have named the path, looking for something that is not there is ordinary work too."""
+    """With no skill to have named the path, looking for something that is not there is ordinary work too.
+
+    So is an edit that misses its text: the agent reads the file again, and no person could prevent it.
+    """
     if cause in ("wrong_path", "other") and (call.tool in _LOOKING_TOOLS or _LOOKS_AROUND.search(call.arguments[:300])):
         return True
-    return cause in ROUTINE_CAUSES
+    return cause in ROUTINE_CAUSES or cause == "edit_mismatch"
 
 
 def cause_of(error: str) -> tuple[str, str]:

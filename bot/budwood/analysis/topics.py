@@ -15,7 +15,7 @@ MOST_TOPICS = 5_000
 
 _TERMS_PER_REQUEST = 12
 _TOPICS_PER_TERM = 16
-_NAMES_ITS_COMMAND = re.compile(r"(?:\w+ ){0,3}`[^`]+`\W*")
+_NAMES_A_COMMAND_OR_FILE = re.compile(r"(?:\w+ ){0,3}(?:`[^`]+`|@\S+)\W*")
 _PROPER_NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w+")
 # Products that a skill's description is likely to name by their kind alone.
 _KINDS = {
@@ -99,7 +99,7 @@ def _closest(asked: dict[str, int], lists: Iterable[deque[Topic]]) -> Topic | No
 
 def is_everyday(topic: Topic) -> bool:
     """Such a request only moves the work along, and is often a button's or a program's. No skill could be about it."""
-    return topic.shared_terms() <= _EVERYDAY or bool(_NAMES_ITS_COMMAND.fullmatch(topic.tally.example))
+    return topic.shared_terms() <= _EVERYDAY or bool(_NAMES_A_COMMAND_OR_FILE.fullmatch(topic.tally.example))
 
 
 def is_covered(topic: Topic, skills: Sequence[KnownSkill]) -> bool:

@@ -36,6 +36,8 @@ class SkillTotals:
     unseen: int = 0
     corrections: int = 0
     sessions_by_cause: Counter[tuple[str, str]] = field(default_factory=Counter)
+    examples: dict[str, Tally] = field(default_factory=dict)
+    """One of each cause, so that a weakness shows the cause that it names."""
 
 
 class Totals:
@@ -119,6 +121,9 @@ def _add_use(skill: SkillTotals, use: Use, source: Source, is_read: bool = False
     if use.troubles:
         skill.corrections += use.corrections
         skill.troubled.add(source, use.troubles[0].said, len(use.troubles))
+        for trouble in use.troubles:
+            if trouble.cause not in skill.examples:
+                skill.examples.setdefault(trouble.cause, Tally()).add(source, trouble.said)
         for cause in dict.fromkeys(
             (trouble.cause, source.id if is_read else trouble.signature) for trouble in use.troubles
         ):

@@ -1,6 +1,7 @@
 """Ranks what recurs, and chooses what to do about each."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from budwood.analysis.citing import Citing
 from budwood.analysis.findings import Action, KnownSkill, MissingSkill, Weakness
@@ -37,13 +38,15 @@ def _of_skills(totals: Totals, skills: Sequence[KnownSkill] | None, citing: Citi
     recurring = [item for item in worst if item[1].troubled.sessions >= RECURRING_SESSIONS and item[0] != OTHERS]
     for name, skill in recurring[:MOST_LISTED]:
         changeable = name in known and known[name].changeable
+        cause = skill.sessions_by_cause.most_common(1)[0][0][0]
+        example = skill.examples[cause]
         yield Weakness(
-            **citing.fields(skill.troubled),
+            **citing.fields(replace(skill.troubled, example=example.example, redactor=example.redactor)),
             key=f"skill:{name if name in known else digest(name)[:12]}",
             kind="skill",
             action=_fix(skill) if changeable or skills is None else "person",
             subject=name,
-            cause=skill.sessions_by_cause.most_common(1)[0][0][0],
+            cause=cause,
             since=known[name].since if name in known else None,
         )
 

@@ -156,6 +156,8 @@ class Wording:
             what = self._in_the_models_words(weakness, f"{sessions}{since}")
         if weakness.kind == "setup":
             what += f" {_FOR_SETUP[weakness.cause]}"
+        if weakness.kind == "corrections":
+            what += " They may have many causes, which a model's reading tells apart."
         if weakness.kind == "skill" and weakness.action == "person":
             what += " budwood may not change this skill."
         example = (

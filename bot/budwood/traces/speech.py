@@ -26,7 +26,7 @@ _PROGRAM = re.compile(
     r"|This session is being continued from a previous conversation|Caveat: The messages below were generated"
     r"|Another language model started to solve this problem|\w{1,30}(?::\w{1,60})? hook feedback:"
     r"|You've reached the maximum number of tool-calling iterations|You just executed tool calls but returned an empty"
-    r"|The user wants to clarify these questions|Base directory for this skill: "
+    r"|The user wants to clarify these questions|Base directory for this skill: |Operation stopped by hook: "
 )
 _WRAPPED = re.compile(
     r"# (?:Context from my IDE setup|Files mentioned by the user):.*?\n## My request(?: for Codex)?:(.*)"

@@ -194,3 +194,17 @@ def test_a_drop_in_the_field_needs_enough_sessions(sessions, verdict):
     assert verdict in field_report(comparison) and "observed, not controlled" in field_report(comparison)
     one_sided = compare_around("deploy", visits_in(before, ["deploy"]), TIME)
     assert field_report(one_sided).startswith("**No comparison yet")
+
+
+def test_a_weakness_shows_an_example_of_the_cause_that_it_names():
+    sessions = [with_skill("deploy", call(error)) for error in ("Error: timed out", NO_FILE, NO_FILE)]
+
+    [weakness] = analyze(sessions, [DEPLOY]).weaknesses
+
+    assert (weakness.cause, weakness.example) == ("wrong_path", NO_FILE)
+
+
+def test_an_edit_that_misses_and_a_request_that_only_names_a_file_need_nobody():
+    steps = (user("@notes/launch-budget.md"), call("Error: String to replace not found in file."))
+
+    assert advice([session(*steps) for _ in range(4)]) == []
