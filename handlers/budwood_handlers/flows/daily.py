@@ -56,10 +56,12 @@ class ReadAndSearch(Task):
 
     def perform(self, context: Context) -> None:
         cycle = Cycle(host := GitHubHost(context, occasion="upload"))
-        cycle.read()
+        read = cycle.read()
         study = host.study()
         host.track(study)
-        cycle.start_searches(study)
+        choices, tracker = cycle.start_searches(study), host.tracker(study)
+        issues = (tracker.numbers.get(choice.weakness.key) for choice in choices)
+        host.tell_if_unread(read, [number for number in issues if number and number in tracker.open_issues])
 
 
 @every("hour")

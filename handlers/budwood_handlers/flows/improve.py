@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from budwood.analysis.findings import Weakness
 from budwood.analysis.lessons import Lessons
@@ -15,6 +15,7 @@ from budwood.features.dojo.study import Study
 from budwood.features.learn.capture import Lesson
 from budwood.features.learn.request import LearnRequest, Material
 from budwood.features.learn.run import learn
+from budwood.features.reading.run import Read
 from budwood.models.journal import pin
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.evolve import evolve
@@ -57,6 +58,12 @@ class GitHubHost:
     def keep(self, refinement: Refinement) -> None:
         dojo.update(self._context.database, self._context.repo.id, refinement=refinement.model_dump_json())
         readings.keep(self._context.database, self._context.repo.id, refinement.readings)
+
+    def tell_if_unread(self, read: Read, threads: Iterable[int]) -> None:
+        """Say where the rules stand in for a model. A thread has one such comment, which is kept up to date."""
+        if read.error or read.out_of_budget:
+            for thread in threads:
+                self._context.github.comment(thread, "unread", read.report(self.may_quote))
 
     def track(self, study: Study, before_reading: bool = False) -> None:
         self.tracker(study).update(before_reading)

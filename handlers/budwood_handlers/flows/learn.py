@@ -116,7 +116,9 @@ class _Reader(SourceReader):
             return UNREFINED
         host = GitHubHost(self.context)
         study = host.study()
-        return Reader(host.open_context, host.keep).read(sessions, study.skills, study.refinement).refinement
+        read = Reader(host.open_context, host.keep).read(sessions, study.skills, study.refinement)
+        host.tell_if_unread(read, [self.task.thread])
+        return read.refinement
 
     def _stored(self, wanted: str) -> Session:
         _require_may_quote(self.context)

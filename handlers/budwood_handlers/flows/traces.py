@@ -7,7 +7,7 @@ import sqlalchemy as sa
 import structlog
 
 from budwood.base.errors import InputError
-from budwood.base.markdown import count, paragraphs
+from budwood.base.markdown import code, count, paragraphs
 from budwood.base.values import Value
 from budwood.config.settings import PATHS
 from budwood.traces.limits import UPLOAD, TooLargeError, too_large
@@ -15,8 +15,12 @@ from budwood.traces.reading import SUFFIXES, Reading, read_bytes, read_pasted
 from budwood_handlers.dispatch import on
 from budwood_handlers.flows.daily import Watch
 from budwood_handlers.github.events import Comment, CommentEvent, Event, Issue, IssueEvent, Repo
+from budwood_handlers.github.issues import find_issue, write_issue
 from budwood_handlers.jobs.tasks import Context, Jobs, Task, every
 from budwood_handlers.store import traces
+
+_UNREAD_ISSUE = "unread-traces"
+_MOST_LISTED = 20
 
 log = structlog.get_logger()
 
@@ -96,21 +100,38 @@ class ReadPushed(Task):
 
     def perform(self, context: Context) -> None:
         tree, database = context.tree, context.database
-        done = traces.files_read(database, self.repo.id)
+        done, problems = traces.files_read(database, self.repo.id), []
         for path in pushed_files(context):
             if tree.blob(path) not in done:
                 context.raise_if_cancelled()
                 try:
-                    self._read(context, path)
+                    if unread := self._read(context, path):
+                        problems.append(f"- {code(path)}: {unread}")
                     traces.mark_read(database, self.repo.id, tree.blob(path))
                 except InputError as error:
                     log.warning("pushed file not stored", path=path, error=error.message)
+                    problems.append(f"- {code(path)}: {code(error.message, 300)}")
         tell_of_arrival(database, context.jobs, self.repo)
+        if problems:
+            _tell_of_unread(context, problems)
 
-    def _read(self, context: Context, path: str) -> None:
+    def _read(self, context: Context, path: str) -> str:
+        """Store its sessions, and say what was not read."""
         reading, room = read_pushed(context, path), context.operator.trace_storage_bytes
         added = traces.add(context.database, self.repo.id, reading, max_stored_bytes=room)
         log.info("traces pushed", path=path, skipped_records=reading.skipped_records, **added.model_dump())
+        return reading.unread
+
+
+def _tell_of_unread(context: Context, problems: list[str]) -> None:
+    """A file that was refused is tried at every push, so a closed issue opens again only with something new to say."""
+    more = f"And {count(len(problems) - _MOST_LISTED, 'more file')}." if len(problems) > _MOST_LISTED else ""
+    opening = "**Some pushed traces were not read,** so findings and searches go without them."
+    ending = "**Next:** mend or remove those files. `budwood analyze FILE` reads one in a terminal."
+    text = paragraphs(opening, "\n".join(problems[:_MOST_LISTED]), more, ending)
+    known = find_issue(context.github, _UNREAD_ISSUE)
+    if known is None or text not in known.body:
+        write_issue(context.github, known, _UNREAD_ISSUE, "Some pushed traces were not read", text)
 
 
 def pushed_files(context: Context) -> list[str]:

@@ -117,6 +117,22 @@ def test_traces_pushed_to_the_folder_on_the_default_branch_are_read(world, repo)
     assert "watch" in kinds(world)
 
 
+def test_what_was_not_read_of_pushed_traces_is_told_in_one_issue(world, repo):
+    repo.commit({SETTINGS: "traces: {folder: traces}", "traces/torn.jsonl": transcript() + b'{"torn'})
+    world.finish_jobs()
+    [issue] = [each for each in repo.issues if "not read" in each.title]
+    assert "`traces/torn.jsonl`: Not read: 1 record." in issue.body
+
+    repo.commit({"traces/bad.json": "{}"})
+    world.finish_jobs()
+    assert "`traces/bad.json`" in issue.body
+
+    issue.close()
+    repo.commit({"traces/good.jsonl": transcript("s2")})
+    world.finish_jobs()
+    assert issue.state == "closed"
+
+
 def test_a_later_push_does_not_bring_back_a_deleted_session(world, repo):
     repo.commit({SETTINGS: "traces: {folder: traces}", "traces/one.jsonl": transcript()})
     world.finish_jobs()

@@ -132,3 +132,21 @@ def test_commands_say_what_is_missing_or_misspelt(world, make):
     }
     for command, answer in answers.items():
         assert answer in ask(world, issue, command), command
+
+
+def test_a_search_on_upload_says_when_the_rules_stood_in_for_a_model(world, make):
+    repo = make(files("dojo: {refine: true, run_on_upload: true}"))
+
+    send(world, repo, sessions("first", 3))
+
+    [issue] = repo.issues
+    assert any("No model read the new sessions." in said for said in world.said(issue))
+
+
+def test_learning_from_a_trace_says_when_the_rules_stood_in_for_a_model(world, make):
+    repo = make(files("dojo: {refine: true}") | {"run.jsonl": sessions("one", 1)})
+    issue = repo.open_issue("Training")
+
+    ask(world, issue, "/learn run.jsonl")
+
+    assert any("No model read the new sessions." in said for said in world.said(issue))
