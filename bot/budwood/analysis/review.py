@@ -7,8 +7,10 @@ from budwood.analysis.corrections import asks_question, correction_kind, is_cont
 from budwood.analysis.readings import UNREFINED, Episode, Refinement, turn_key
 from budwood.base.words import terms_of
 from budwood.traces.session import Call, Session, SkillUse, Turn
+from budwood.traces.speech import QUESTION_TOOLS
 
 LOOP_CALLS = 3
+ASKING_TOOLS = QUESTION_TOOLS | {"ExitPlanMode", "exit_plan_mode"}
 
 
 @dataclass(slots=True)
@@ -158,7 +160,7 @@ class Review:
             self._request = self._request or turn.text
             return
         asked = turn.after == "question" or asks_question(self._reply)
-        if self._answered and (kind := self._kind(turn, index, asked)):
+        if self._answered and (kind := self._kind(turn, index)):
             blamed = "" if self._blocked and kind == "did_not_work" else self._skill
             self._note(self.corrections, Trouble(turn, kind, blamed, self._request, reply=self._reply), index)
             return
@@ -174,12 +176,17 @@ class Review:
             self._failing.clear()
         self._request = self._request or turn.text
 
-    def _kind(self, turn: Turn, index: int, answers_question: bool) -> str | None:
+    def _kind(self, turn: Turn, index: int) -> str | None:
         if self.reading and index < self._read:
             return self.reading.turns.get(index)
         if self._refined and (key := turn_key(self._session.id, index)) in self._refined:
             return self._refined[key]
-        return correction_kind(turn.text, answers_question, stops_a_call=turn.after == "declined")
+        steps = self._session.steps
+        answer = steps[index + 1] if index + 1 < len(steps) else None
+        next_reply = answer.text if isinstance(answer, Turn) and answer.role == "assistant" else ""
+        # Words typed on declining a plan or a question are an answer, since the agent had asked for one.
+        is_answer = turn.after == "declined" and self.calls and self.calls[-1].tool in ASKING_TOOLS
+        return correction_kind(turn.text, self._reply, next_reply, "question" if is_answer else turn.after)
 
     def _note(self, troubles: list[Trouble], trouble: Trouble, index: int) -> None:
         troubles.append(trouble)

@@ -158,6 +158,53 @@ def test_what_is_typed_on_declining_a_call_redirects_the_agent_in_any_language(t
     assert kinds(user(REQUEST), call("User rejected the call"), Turn("user", text, after="declined")) == expected
 
 
+@pytest.mark.parametrize(
+    ("tool", "after", "text", "expected"),
+    [
+        ("terminal", "declined", "Compare this with the nightly job first and then explain how the two differ", []),
+        ("terminal", "declined", "https://example.com/docs https://example.com/faq", []),
+        ("terminal", "declined", "Could we copy the files with rsync instead of scp?", ["redirected"]),
+        ("terminal", "interrupted", "Let's not touch the database", ["redirected"]),
+        ("terminal", "interrupted", "Bump the version too", []),
+        ("ExitPlanMode", "declined", "Start with the second step", []),
+        ("ExitPlanMode", "declined", "You forgot the migration", ["omission"]),
+    ],
+)
+def test_stopping_the_agent_to_add_something_or_to_answer_a_plan_is_no_correction(tool, after, text, expected):
+    stopped = call("User rejected the call", tool=tool)
+
+    assert kinds(user(REQUEST), stopped, Turn("user", text, after=after)) == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "text", "expected"),
+    [
+        ("Pushed the change.", "The build failed on Windows", ["did_not_work"]),
+        ("Done.", "The export button doesn't work", ["did_not_work"]),
+        ("The build has three steps.", "The build failed on Windows", []),
+        ("Done.", "Also, the old export is broken", []),
+        ("Done.", "Ok, please fix any failing tests", []),
+        ("Done.", "Has the build failed before?", []),
+    ],
+)
+def test_a_report_of_a_fault_is_a_correction_only_after_a_claim_of_success(reply, text, expected):
+    assert kinds(user(REQUEST), agent(reply), user(text)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "answer", "expected"),
+    [
+        ("The test doesn't look at the total", "You're right, it only counts rows.", ["wrong"]),
+        ("Woher kommt diese Zahl?", "My mistake, that is last week's.", ["wrong"]),
+        ("The test doesn't look at the total", "It does, on its last line.", []),
+        ("We could cache the total", "You're right, that would be faster.", []),
+        ("Isn't that slow?", "You're right to ask. It takes a second.", []),
+    ],
+)
+def test_an_objection_that_the_agent_concedes_is_a_correction(text, answer, expected):
+    assert kinds(user(REQUEST), agent(), user(text), agent(answer)) == expected
+
+
 def test_every_finding_cites_its_sessions():
     bad = [with_skill("deploy", *[call(NO_FILE)] * 3, agent(), user(CORRECTION)) for _ in range(2)]
     found = analyze([with_skill("deploy", call()), *bad], [DEPLOY])
