@@ -136,15 +136,16 @@ def prune(
 ) -> Version:
     """Try the edit without each part, smallest first, on the cases that it won and on the counter cases.
 
-    With no case won there is nothing to tell the parts apart by. A part that the budget leaves untried stays. So
-    do the parts of a script: an agent can work round one that is broken, and so hide that a part was needed.
+    With no case won there is nothing to tell the parts apart by. A part that the budget leaves untried stays.
     """
+    kept = hunks_of(start, best)
+    # An agent can work round a script that is broken or wrongly described, and so hide that a part was needed.
+    if any(hunk.path != start.main and hunk.path.endswith(".py") for hunk in kept):
+        return best
     ran = scores.already_run(best, scores.already_run(start, list({case.key: case for case in cases}.values())))
     won = [case for case in ran if scores.gain(start, best, [case]) > 0][:_MOST_PRUNING_CASES]
     deciding = won + [case for case in ran if case.purpose == "counter" and case not in won]
-    kept = hunks_of(start, best)
-    prose = [hunk for hunk in kept if hunk.path == start.main or not hunk.path.endswith(".py")]
-    doubtful = sorted((hunk for hunk in prose if hunk not in corrections), key=lambda hunk: len("".join(hunk.new)))
+    doubtful = sorted((hunk for hunk in kept if hunk not in corrections), key=lambda hunk: len("".join(hunk.new)))
     with contextlib.suppress(OutOfBudget):
         for hunk in doubtful if won else ():
             rest = [other for other in kept if other != hunk]

@@ -254,7 +254,7 @@ def test_the_host_refuses_what_no_patch_could_have_made(files, reason):
     assert reason in RULES.check_edit(version(), files)
 
 
-def test_no_part_of_a_script_is_pruned_though_the_cases_pass_without_it():
+def test_an_edit_to_a_script_is_not_pruned_though_the_cases_pass_without_a_part():
     script = "shout/scripts/say.py"
     before = BASELINE.with_files({script: "first = 1\n\nsecond = 2\n"})
     edit = patch(("", RULE, "SKILL.md"), ("first = 1", "first = 3", "scripts/say.py"))
