@@ -1,8 +1,9 @@
 PYTHON ?= python3
 SEED ?= 1
 BIN := .venv/bin
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo schema test
+.PHONY: demo quick schema test
 
 # Evolve the example skill in a scratch repository.
 demo: .venv/has-local
@@ -12,10 +13,18 @@ demo: .venv/has-local
 schema: .venv/has-dev
 	$(BIN)/python -m budwood.config.schema docs/reference/settings.md docs/budwood.schema.json
 
+# The library's lower layers, one whole search, and the handlers' client and tables.
+QUICK := $(addprefix tests/library/,analysis base casegen cases catalog config gates ledger models reports repository \
+	search traces harnesses/test_harnesses.py harnesses/test_judge.py pipeline/test_evolve.py) \
+	tests/handlers/github tests/handlers/store tests/project/test_docs.py
+
+quick: .venv/has-dev
+	$(PYTEST) $(QUICK) --ignore tests/library/models/test_local_model.py
+
 # Without npm or a network GitHub's API description is not fetched, and the test that needs it is skipped.
 test: .venv/has-local .venv/has-dev
 	-$(BIN)/python tests/fake_github/contract.py
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(PYTEST)
 
 .venv/has-%: pyproject.toml | $(BIN)/pip
 	@echo "Installing budwood[$*] in .venv"

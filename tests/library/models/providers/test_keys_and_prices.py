@@ -166,16 +166,19 @@ def test_mistral_is_reached_through_the_extra(monkeypatch):
     ],
 )
 def test_the_action_installs_the_extras_that_its_models_need(tmp_path, models, extras):
-    install = yaml.safe_load((ROOT / "action/action.yml").read_text())["runs"]["steps"][0]["run"]
+    steps = {step["name"]: step for step in yaml.safe_load((ROOT / "action/action.yml").read_text())["runs"]["steps"]}
+    naming, install = steps["Name the caches"]["run"], steps["Install budwood"]["run"]
     pip = tmp_path / "budwood/bin/pip"
     pip.parent.mkdir(parents=True)
     pip.write_text('#!/bin/sh\necho "$@"')
     pip.chmod(0o755)
     variables = {"BUDWOOD_MODEL": models[0], "BUDWOOD_ALLOWED_MODELS": models[1], "RUNNER_TEMP": str(tmp_path)}
-    variables["GITHUB_ACTION_PATH"] = str(ROOT / "action")
+    variables |= {"GITHUB_ACTION_PATH": str(ROOT / "action"), "GITHUB_OUTPUT": str(tmp_path / "outputs")}
 
+    subprocess.run(["bash", "-ec", naming], env=os.environ | variables, check=True)
+    variables["EXTRA"] = re.search("^extra=(.*)", (tmp_path / "outputs").read_text(), re.M)[1]
     said = subprocess.check_output(["bash", "-ec", f"python3() {{ :; }}\n{install}"], env=os.environ | variables)
 
     assert said.decode().split()[-1] == f"{ROOT}{extras}"
-    [native] = re.findall(r"^ *(openai/\*.*)\) ;;", install, re.M)
+    [native] = re.findall(r"^ *(openai/\*.*)\) ;;", naming, re.M)
     assert all(route_of(prefix.strip().replace("*", "some-model")).is_native for prefix in native.split("|"))
