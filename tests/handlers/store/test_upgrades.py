@@ -117,7 +117,9 @@ def test_a_database_of_version_1_opens_whole(database_of):
     assert repo.full_name == "acme/skills"
     sessions = list(traces.sessions(database, repo.id))
     assert [session.length for session in sessions] == [6, 6, 6]
-    assert {case.session for case in SqlVault(database, repo.id).cases("r-c77b6208")} == {session.id for session in sessions}
+    assert {case.session for case in SqlVault(database, repo.id).cases("r-c77b6208")} == {
+        session.id for session in sessions
+    }
     assert traces.files_read(database, repo.id) == {"a" * 40} and traces.last_change(database, repo.id).year == 2026
     assert dojo.find(database, repo.id).day == date(2026, 12, 29) and not dojo.refinement(database, repo.id).kinds
     assert [token.label for token in tokens.listed(database, repo.id)] == ["", "laptop"]
