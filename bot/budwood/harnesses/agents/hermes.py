@@ -18,6 +18,8 @@ def _launch(session: Session) -> Launch:
         "memory": {"nudge_interval": 0},
         "skills": {"creation_nudge_interval": 0},
         "curator": {"enabled": False},
+        # This look at the machine's Python has a time limit, so on a busy machine the system prompt would vary.
+        "agent": {"environment_probe": False},
         # These would try to download programs.
         "security": {"tirith_enabled": False, "allow_lazy_installs": False},
     }
