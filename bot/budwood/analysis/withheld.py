@@ -108,7 +108,8 @@ class Withheld:
         )
         if len(kept) < wanted and note not in self.notes:
             self.notes.append(note)
-        return (*proposal.cases, *kept)
+        cases = (*proposal.cases, *kept)
+        return tuple(case.model_copy(update={"measured_by": case.measured_by or ""}) for case in cases)
 
 
 def _not_public(marks: set[str], public: Iterable[str]) -> tuple[str, ...]:

@@ -37,6 +37,8 @@ class Grade:
     """What to say if it did not pass."""
     score: float | None = None
     """The number that its code gave, if any."""
+    has_crashed: bool = False
+    """It failed because its code raised an error on the reply, or returned what is no verdict."""
 
 
 class MockTool(Value):
@@ -85,6 +87,8 @@ class Case(Value):
     """Those of its skill before any change, so that both versions get the same tools. No file of cases has it."""
     measured_in: TaskHarness | None = None
     """Set in a proposal's record. The case runs there again, whatever the settings or the skill have become."""
+    measured_by: str | None = None
+    """On a proposal's case, the real agent that it ran in, and no other may run it. It is empty if there was none."""
     replay: Replay | None = None
     """Set when the agent's `tools` are answered from a trace."""
     session: str = ""
@@ -132,12 +136,19 @@ class Case(Value):
     @cached_property
     def key(self) -> str:
         """Names the task. Cases that differ only in spacing or letter case share it, and count as one."""
+        return self._key_with(self.files)
+
+    @property
+    def keys(self) -> set[str]:
+        """What a record may call it. Earlier releases left binary files out, and so gave it another key."""
+        return {self.key} if self.files == self.text_files else {self.key, self._key_with(self.text_files)}
+
+    def _key_with(self, files: Mapping[str, str]) -> str:
         prompt = " ".join(self.prompt.casefold().split())
         if self.replay:
             return digest(prompt, "replay")[:16]
         setting = self.model_dump(include={"setup", "tools", "apart"}, exclude_defaults=True)
-        # Earlier releases left binary files out. With a new key, a case that was trained on could be held out.
-        if self.text_files:
-            setting["files"] = self.text_files
+        if files:
+            setting["files"] = files
         trigger = [] if self.should_trigger is None else ["trigger"]
         return digest(prompt, *([setting] if setting else []), *trigger)[:16]

@@ -81,7 +81,7 @@ def grade_of(assertion: Assertion, result: Any) -> Grade:
         if isinstance(verdict, bool) and _is_number(score):
             passed = verdict and not (is_python and threshold is not None and score < threshold)
             return Grade(passed != is_negated, "" if is_negated else str(result.get("reason") or ""), score)
-    return Grade(None, "It returned no boolean, number or object with `pass`.")
+    return Grade(False, "It returned no boolean, number or object with `pass`.", has_crashed=True)
 
 
 def _is_number(value: Any) -> bool:

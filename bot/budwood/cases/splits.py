@@ -17,12 +17,14 @@ def assign_splits(cases: Iterable[Case], seen: Collection[str] = (), retired: Co
     """
     cases = list(cases)
     named: dict[str, set[Split]] = {}
+    keys = {case.key: case.keys for case in cases}
     for case in cases:
         named.setdefault(case.key, set()).update([case.split] if case.split else [])
     splits: dict[str, Split] = {}
     for key, wishes in named.items():
         split = min(wishes, key=_MOST_SEEN_FIRST.index) if wishes else _by_hash(key)
-        splits[key] = "train" if key in retired or (split == "holdout" and key in seen) else split
+        is_retired, was_seen = (any(each in known for each in keys[key]) for known in (retired, seen))
+        splits[key] = "train" if is_retired or (split == "holdout" and was_seen) else split
     return [case.model_copy(update={"split": splits[case.key]}) for case in cases]
 
 

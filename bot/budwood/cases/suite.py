@@ -61,7 +61,7 @@ def _gathered(sources: list[tuple[Source, str]]) -> Suite:
     suite, taken = Suite(), set[str]()
     for source, case_format in sources:
         for case in source.cases:
-            is_retired = bool(retired) and case.key in retired
+            is_retired = bool(retired) and not retired.isdisjoint(case.keys)
             suite.cases.append((case.model_copy(update={"split": "train"}) if is_retired else case).named_apart(taken))
         suite.problems += [problem for problem in source.problems if problem not in suite.problems]
         suite.files += [source.path, *sorted(source.parts)]

@@ -68,7 +68,8 @@ def _target(tree: Tree, entry: Entry) -> tuple[str, str]:
 
 
 def _row(case: Case) -> dict[str, Any]:
-    row: dict[str, Any] = case.model_dump(mode="json", exclude_defaults=True, exclude={"needs", "measured_in"})
+    of_a_run = {"needs", "measured_in", "measured_by"}
+    row: dict[str, Any] = case.model_dump(mode="json", exclude_defaults=True, exclude=of_a_run)
     row["origin"] = case.origin
     if case.expected_tool == "":
         row["expected_tool"] = None

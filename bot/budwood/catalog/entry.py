@@ -42,9 +42,9 @@ class Entry:
     def adopt(self, case: Case) -> Case:
         """Make a case that was written or recorded elsewhere run as the artifact's own cases do."""
         needs = case.needs if case.neighbour else self.needs
-        if (case.needs, case.measured_in) == (needs, None):
+        if (case.needs, case.measured_in, case.measured_by) == (needs, None, None):
             return case
-        return case.model_copy(update={"needs": needs, "measured_in": None})
+        return case.model_copy(update={"needs": needs, "measured_in": None, "measured_by": None})
 
     @property
     def blank_case(self) -> Case:

@@ -90,6 +90,7 @@ def _grade(
         feedback="\n".join(feedback),
         held=held,
         unseen=unseen,
+        crashed=tuple(index for index, each in grades.items() if each.has_crashed),
         reply_tokens=attempt.tokens,
         steps=None if attempt.steps is None else len(steps),
         loaded=attempt.is_loaded,

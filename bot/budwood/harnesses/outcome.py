@@ -18,7 +18,9 @@ class Outcome(Value):
     held: tuple[bool | None, ...] = ()
     """For each of the case's assertions, whether it held. None where it was not measured."""
     unseen: tuple[int, ...] = ()
-    """The indexes of the checks with no verdict: rubrics about what the judge was not shown, and code that broke."""
+    """The indexes of the checks with no verdict: rubrics about what the judge did not see, and code that cannot run."""
+    crashed: tuple[int, ...] = ()
+    """The indexes of the checks that failed because their code broke on this reply."""
     chosen: str | None = Field(None, max_length=200)
     """On a selection case, the tool that was called first. It is empty for none, and None for no usable answer."""
     by_menu: bool = False

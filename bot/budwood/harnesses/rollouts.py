@@ -108,11 +108,19 @@ class Harness(Value):
     def as_measured(self, case: Case) -> Case:
         """Give the case as a proposal's record keeps it."""
         kind = self.kind_for(case)
+        if self.real and self.is_real(case) and not case.measured_by:
+            case = case.model_copy(update={"measured_by": self.real.name})
         return case.model_copy(update={"measured_in": kind}) if kind in get_args(TaskHarness) else case
+
+    def has_the_agent_of(self, case: Case) -> bool:
+        """Tell whether a proposal's case would run in the agent that measured it."""
+        if case.measured_by:
+            return self.real is not None and self.real.name == case.measured_by
+        return case.measured_by is None or self.kind_for(case) != "command" or self.program is not None
 
     def is_real(self, case: Case) -> bool:
         """Tell whether a real agent runs the case."""
-        return self.real is not None and self.kind_for(case) in ("command", "trigger")
+        return self.real is not None and case.measured_by != "" and self.kind_for(case) in ("command", "trigger")
 
     def name_for(self, case: Case) -> str:
         """Name what runs the case, for reports."""
@@ -193,7 +201,7 @@ class Harness(Value):
         version = rules_of(version.kind).loaded(version, case.neighbour)
         if self.kind_for(case) == "selection":
             return run_selection(version, case, self.calling, ask, rollout)
-        if self.kind_for(case) == "trigger" and not self.real:
+        if self.kind_for(case) == "trigger" and not self.is_real(case):
             return run_trigger(version, case, self.descriptions, ask, rollout)
         try:
             if not self.can_score(case):

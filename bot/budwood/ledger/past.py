@@ -42,7 +42,7 @@ class Past:
 
     def measurements(self, held_out: Collection[Case]) -> int:
         """Count the searches whose edits were measured on any of these cases."""
-        keys = {case.key for case in held_out}
+        keys = {key for case in held_out for key in case.keys}
         tried = [result for result in self._tried() if result.target is None]
         return max((r.look for r in tried if r.own and any(p.key in keys for p in r.own.held_out)), default=0)
 

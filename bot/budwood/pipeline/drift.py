@@ -49,11 +49,22 @@ def recheck_all(environment: Environment, base: str) -> Run:
             for one in watched
             if run.served_by and not set(run.served_by) <= set(one.reference.served_by)
         ]
+        notes += [note for one in watched if (note := _upgrade_note(context, one))]
         run = run.model_copy(update={"notes": (*notes, *context.withheld.notes)})
         context.stop_if_interrupted(run)
         if results:
             context.ledger.add(run)
         return run
+
+
+def _upgrade_note(context: RunContext, one: _Watched) -> str:
+    """A release of budwood may pin a later version of a real agent, which can move scores as a new model does."""
+    real = context.harness.real
+    if real is None or not any(case.measured_by == real.name for case in one.cases):
+        return ""
+    if any(real.cli.label in result.harnesses for result in one.reference.results):
+        return ""
+    return f"{code(one.artifact.name)} was recorded in another version of its agent; now {real.cli.label} runs it."
 
 
 def _watch(context: RunContext, proposal: Run) -> _Watched | None:

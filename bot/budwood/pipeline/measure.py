@@ -21,6 +21,7 @@ from budwood.harnesses.attempt import OVERFLOWED
 from budwood.harnesses.outcome import Outcome
 from budwood.harnesses.rollouts import MeasureJob, Outcomes
 from budwood.pipeline.context import RunContext
+from budwood.pipeline.tool_calls import unscored_without_tools
 from budwood.pipeline.unanswered import ByCase, try_again
 
 CONFIRMING_REPEATS = 4
@@ -53,9 +54,10 @@ class Sides:
         # With nothing changed there is only one thing to run, and a second run of it could differ only by noise.
         sides = {"before": self.before} | ({} if self.after == self.before else {"after": self.after})
         harness = self.context.harness
-        if harness.kind != "command" and any(case.measured_in == "command" for case in cases):
+        if stray := next((case for case in cases if not harness.has_the_agent_of(case)), None):
+            agent = code(stray.measured_by) if stray.measured_by else "a harness"
             raise SandboxError(
-                f"{code(self.artifact.name)} was measured in an agent that the settings no longer name.",
+                f"{code(self.artifact.name)} was measured in {agent}, which the settings no longer name.",
                 "Set `harness` back, or search again.",
             )
         if harness.runs_code(cases):
@@ -67,6 +69,7 @@ class Sides:
         found = self.context.perform(job, Outcomes, stage, len(cases) * repeats * len(sides)).by_side
         if any([len(outcomes) for outcomes in found.get(side, [])] != [repeats] * len(cases) for side in sides):
             raise SandboxError("The sandbox did not give a result for every case.", "Build its image again.")
+        found = unscored_without_tools(self.context, cases, found)
         before, after = (
             [self._publishable(case, outcomes) for case, outcomes in zip(cases, found[side], strict=True)]
             for side in ("before", "after" if "after" in sides else "before")
@@ -105,7 +108,7 @@ def measure(
             outcomes[key] = (outcomes[key][0] + before, outcomes[key][1] + after)
     outcomes, unanswered = try_again(cases, outcomes, lambda some, purpose: _ran(some, 1, run, purpose))
     first_of = {case.key: case for case in reversed(cases)}
-    partly_seen = {key for key, (before, after) in outcomes.items() if any(each.unseen for each in before + after)}
+    partly_seen = {key for key, (before, after) in outcomes.items() if _without_a_verdict(before + after)}
     outcomes |= {key: _on_what_was_seen(first_of[key], *outcomes[key]) for key in partly_seen}
     problems = {key: problem for key, sides in outcomes.items() if (problem := _why_unscored(*sides)) is not None}
     scored = {key: sides for key, sides in outcomes.items() if key not in problems}
@@ -169,7 +172,10 @@ def measure_no_skill(
     bare = baseline.without_skill()
     with contextlib.suppress(BudgetError, ProviderError, SandboxError):
         outcomes = Sides(context, comparison.artifact, bare, bare)(sample, 1, "running without") if sample else []
-        found = {c.key: o[0].score for c, (o, _) in zip(sample, outcomes, strict=True) if o[0].score is not None}
+        firsts = {case.key: repeats[0] for case, (repeats, _) in zip(sample, outcomes, strict=True)}
+        if comparison.partly_seen:  # Code that crashed here may have been left out of the baseline's score.
+            firsts = {key: outcome for key, outcome in firsts.items() if not outcome.crashed}
+        found = {key: outcome.score for key, outcome in firsts.items() if outcome.score is not None}
         if found:
             return NoSkill(cases=len(found), score=fmean(found.values()), baseline=fmean(scores[key] for key in found))
     return None
@@ -199,16 +205,26 @@ def _ran(cases: Sequence[Case], repeats: int, run: Runner, purpose: str) -> ByCa
     return tasks
 
 
+def _without_a_verdict(outcomes: Repeats) -> set[int]:
+    """Code that crashes on every reply is broken. Where it crashes only on some, those have failed it."""
+    crashed = {index for outcome in outcomes for index in outcome.crashed}
+    graded = [outcome for outcome in outcomes if outcome.score is not None and not outcome.lost]
+    broken = {index for index in crashed if all(index in outcome.crashed for outcome in graded)}
+    return broken | {index for outcome in outcomes for index in outcome.unseen}
+
+
 def _on_what_was_seen(case: Case, before: Repeats, after: Repeats) -> tuple[Repeats, Repeats]:
     """A check that gave no verdict in one outcome counts in none, so both versions meet the same checks."""
-    unseen = {index for outcome in before + after for index in outcome.unseen}
+    unseen = _without_a_verdict(before + after)
 
     def rescored(outcome: Outcome) -> Outcome:
         if outcome.score is None or len(outcome.held) != len(case.assertions):
             return outcome
         held = tuple(None if index in unseen else each for index, each in enumerate(outcome.held))
         score = case.score_of(held)
-        feedback = "None of its checks gave a verdict on both versions." if score is None else outcome.feedback
+        feedback = outcome.feedback
+        if score is None and not outcome.crashed:
+            feedback = "None of its checks gave a verdict on both versions."
         return outcome.model_copy(update={"held": held, "score": score, "feedback": feedback})
 
     return list(map(rescored, before)), list(map(rescored, after))

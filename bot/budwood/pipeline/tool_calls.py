@@ -6,11 +6,13 @@ from budwood.base.errors import BudgetError, ProviderError
 from budwood.base.markdown import code
 from budwood.cases.model import Case
 from budwood.gates.comparison import Comparison
+from budwood.harnesses.outcome import Outcome
 from budwood.harnesses.tools import reading_tool
 from budwood.models.calls import Call, Message
 from budwood.models.menu import refuses_tools
 from budwood.pipeline.context import RunContext
 
+_BySide = dict[str, list[list[Outcome]]]
 _ATTEMPTS = 2
 _QUESTION = Call(
     role="task",
@@ -29,6 +31,22 @@ def check_tool_calls(context: RunContext, cases: Sequence[Case]) -> bool:
             f"The change was measured with tools, and {_model(context)} calls none.", "Use a model with tool calls."
         )
     return bool(relying) and context.harness.calls_tools is False
+
+
+def unscored_without_tools(context: RunContext, cases: Sequence[Case], by_side: _BySide) -> _BySide:
+    """A model with no tool calls never sees a case's files, so what it says about them is no score."""
+    with_files = {at for at, case in enumerate(cases) if case.files and context.harness.kind_for(case) == "agent"}
+    outcomes = [outcome for side in by_side.values() for repeats in side for outcome in repeats]
+    if not with_files or any(each.steps for each in outcomes) or all(each.score is None for each in outcomes):
+        return by_side
+    if context.harness.calls_tools or (context.harness.calls_tools is None and _calls_tools(context)):
+        return by_side
+    label = context.broker.models["task"].label
+    blind = Outcome(score=None, feedback=f"The case has files, and {label} calls no tools, so it cannot open them")
+    return {
+        name: [[blind] * len(repeats) if at in with_files else repeats for at, repeats in enumerate(side)]
+        for name, side in by_side.items()
+    }
 
 
 def unused_tools(context: RunContext, comparison: Comparison, cases: Sequence[Case]) -> list[str]:

@@ -40,7 +40,7 @@ def agent_advice(paths: Iterable[str]) -> str:
     return (
         f"This repository is laid out for {agent.title}. To measure skills in {agent.label} itself, set "
         f"`harness: {agent.name}` in the settings. Its own prompt adds about {agent.prompt_tokens:,} tokens to each "
-        f"call, and the sandbox needs it: `budwood image --agent {agent.name}`. The Action does that by itself."
+        f"call. Add it to the sandbox with `budwood image --agent {agent.name}`. The Action does that by itself."
     )
 
 

@@ -25,15 +25,16 @@ from budwood_handlers.image.building import Contents, build
 @command("image", "Get started", place=3)
 def image_command(
     options: Annotated[
-        list[str] | None, typer.Argument(metavar="[-- OPTION...]", help="For the engine's `build`.")
+        list[str] | None,
+        typer.Argument(metavar="[-- OPTION...]", help="Options to pass to podman's or Docker's `build`."),
     ] = None,
     agent: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help=f"Add an agent: {', '.join(AGENTS)}. It can be repeated.")
     ] = None,
-    packages: Annotated[bool, typer.Option(help="Install the packages that the repository's skills declare.")] = True,
+    packages: Annotated[bool, typer.Option(help="Install the packages that the checked-out skills declare.")] = True,
     repo: Repo = Path(),
 ) -> None:
-    """Build the sandbox's image with podman or Docker. It keeps its agents, and gets the one that `harness` names."""
+    """Build the sandbox's image with podman or Docker. It gets the agent that `harness` names, and any that it had."""
     names = set(agent or ())
     if unknown := names - AGENTS.keys():
         raise InputError(f"There is no agent named {listed(sorted(unknown))}.", f"Choose from {listed(AGENTS)}.")

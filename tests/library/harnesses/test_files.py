@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from budwood.base.binary import is_binary, pack, unpack
 from budwood.catalog.catalog import Catalog
 from budwood.harnesses.documents.reader import read
-from budwood.harnesses.documents.viewing import view_of
+from budwood.harnesses.documents.viewing import MOST_CHARACTERS, view_of
 from support.agents import case, run
 from support.folders import MemoryTree
 from support.judging import is_fair_pass, is_screening, rubrics, screen, tagged
@@ -72,7 +72,7 @@ def test_a_binary_input_and_a_binary_asset_reach_the_agent_byte_for_byte(model, 
     outcome = run(entry.cases[0], entry.version)
 
     assert (EVERY_BYTE + EVERY_BYTE[::-1]).hex() in outcome.reply
-    assert entry.cases[0].key == without.cases[0].key
+    assert without.cases[0].key in entry.cases[0].keys
     assert entry.version.hash != without.version.hash == entry.version.hash_of_texts
 
 
@@ -136,6 +136,22 @@ def test_a_document_a_deck_and_a_pdf_are_told_with_their_structure():
 @pytest.mark.parametrize("data", [b"", b"Item,Cost\n", saved(openpyxl.Workbook().save)[:900]], ids=len)
 def test_a_broken_file_is_told_as_broken(name, data):
     assert read(name, data).text.startswith(f"[The file is broken: it is no {name}")
+
+
+def test_a_secret_is_masked_beside_its_label_and_where_a_document_is_cut_short():
+    password, token = "Zq8x!kLw93mTbv", "ghp_" + "a1B2c3D4e5F6" * 3
+    book, document = openpyxl.Workbook(), docx.Document()
+    book.active.append(("Password", password, "Owner"))
+    label, value = document.add_table(1, 2).rows[0].cells
+    label.text, value.text = "Password:", password
+    document.add_paragraph(token)
+    used = read("document", saved(document.save)).text.index(token)
+    document.paragraphs[-1].text = f"{'.' * (MOST_CHARACTERS - used - 20)} {token}"
+
+    cells, page = view_of("a.xlsx", saved(book.save)).text, view_of("a.docx", saved(document.save)).text
+
+    assert "A1 'Password' | B1 '[secret]' | C1 'Owner'" in cells
+    assert password not in page and token[:10] not in page
 
 
 def test_a_zip_bomb_and_a_huge_image_are_not_opened():

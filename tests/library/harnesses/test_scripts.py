@@ -12,7 +12,7 @@ from budwood.harnesses.scripts import running
 from support.agents import case, measure_in_container, run
 from support.folders import notes
 from support.image import build_image
-from support.repos import skill
+from support.repos import skill, skill_files
 
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="Node is not installed.")
 OK = {"type": "contains", "value": "ok"}
@@ -79,8 +79,8 @@ def test_a_tests_threshold_is_met_by_the_numbers_that_code_returns(played):
 @pytest.mark.parametrize(
     ("kind", "code"),
     [
-        ("python", "1 / 0"),
-        ("not-python", "None"),
+        ("python", "import no_such_package\nreturn True"),
+        ("not-python", "1 +"),
         ("python", "bool(context.get('metadata'))"),
         ("python", "import subprocess\ntry:\n  subprocess.run(['no-such-tool'])\nexcept:\n  return False"),
         pytest.param(
@@ -97,6 +97,26 @@ def test_code_that_gives_no_verdict_is_unmeasured(played, kind, code):
     outcome = played(OK, {"type": kind, "value": code})
 
     assert (outcome.score, outcome.held, outcome.unseen) == (1, (True, None), (1,))
+
+
+@pytest.mark.parametrize(
+    ("check", "others"),
+    [
+        ({"type": "python", "value": "json.loads(output)['ok']"}, [OK]),
+        ({"type": "not-python", "value": "False if '{' in output else None"}, []),
+        pytest.param({"type": "javascript", "value": "JSON.parse(output).ok"}, [], marks=needs_node),
+    ],
+)
+def test_a_reply_that_makes_the_code_crash_has_failed_it(make_repo, model, check, others):
+    repo = make_repo(
+        skill_files(evals=[{"prompt": "Go", "assertions": [check, *others]}]), "repeats: 1\nno_skill_cases: 0"
+    )
+    repo.commit({"skills/shout/SKILL.md": skill(body="Repeat the word that you are given.\nUse prose.\n")})
+    model.task = lambda request: "It is ok." if "Use prose." in request.system else '{"ok": true}'
+
+    ran = repo.run("compare", "HEAD~", "HEAD")
+
+    assert ran.status == 1 and "does worse on its own cases" in ran.out
 
 
 def test_code_that_never_ends_or_has_no_runtime_leaves_its_case_unscored(played, monkeypatch):

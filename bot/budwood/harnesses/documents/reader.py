@@ -8,7 +8,7 @@ import sys
 import zipfile
 from collections.abc import Iterable
 
-from budwood.harnesses.documents.viewing import MOST_CHARACTERS, Reading
+from budwood.harnesses.documents.viewing import READ_CHARACTERS, Reading
 
 _MEMORY_BYTES = 400_000_000
 _CPU_SECONDS = 20
@@ -48,12 +48,11 @@ def _is_a_bomb(data: bytes) -> bool:
 
 
 def _start_of(lines: Iterable[str]) -> Reading:
-    kept, room = [], MOST_CHARACTERS
+    kept, room = [], READ_CHARACTERS
     for line in lines:
         kept.append(line[:room])
         room -= len(line) + 1
         if room <= 0:
-            kept.append("[Not shown: the rest of the file.]")
             break
     return Reading(text=_printable("\n".join(kept)))
 

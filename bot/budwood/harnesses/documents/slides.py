@@ -6,6 +6,8 @@ from typing import Any, BinaryIO
 import pptx
 from pptx.shapes.group import GroupShape
 
+from budwood.harnesses.documents.rows import row_of
+
 
 def read(file: BinaryIO) -> Iterator[str]:
     deck: Any = pptx.Presentation(file)
@@ -31,7 +33,7 @@ def _shape(shape: Any) -> Iterator[str]:
     elif shape.has_text_frame:
         yield from (_paragraph(each) for each in shape.text_frame.paragraphs if each.text.strip())
     elif getattr(shape, "has_table", False):
-        yield from ("    " + " | ".join(repr(cell.text) for cell in row.cells) for row in shape.table.rows)
+        yield from ("    " + row_of(cell.text for cell in row.cells) for row in shape.table.rows)
     elif getattr(shape, "has_chart", False):
         title = shape.chart.chart_title.text_frame.text if shape.chart.has_title else ""
         for plot in shape.chart.plots:

@@ -15,6 +15,8 @@ from budwood.models.calls import Image
 
 MOST_BYTES = 16_000_000
 MOST_CHARACTERS = 20_000
+READ_CHARACTERS = 2 * MOST_CHARACTERS
+"""More is read than is shown, since a secret that was cut in two would not be recognised."""
 FORMATS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xltx"), "workbook"),
     ".docx": "document",
@@ -64,17 +66,20 @@ def view_of(path: str, data: bytes | None) -> View:
     if len(data) > MOST_BYTES:
         return View(path, f"[Not shown: it has over {MOST_BYTES:,} bytes.]", is_whole=False)
     reading = _read(format_of(path), data)
-    return View(path, mask_secrets(reading.text), is_whole=False, image=reading.image)
+    return View(path, _masked_start(reading.text), is_whole=False, image=reading.image)
 
 
 def _as_text(path: str, data: bytes) -> View:
     if b"\0" in data:
         return View(path, "[Not shown: it is not UTF-8 text, and there is no reader for its format.]", is_whole=False)
     text = data.decode(errors="replace")
+    return View(path, _masked_start(text), is_whole=len(text) <= MOST_CHARACTERS)
+
+
+def _masked_start(text: str) -> str:
     if len(text) <= MOST_CHARACTERS:
-        return View(path, mask_secrets(text), is_whole=True)
-    start = mask_secrets(text[: 2 * MOST_CHARACTERS])[:MOST_CHARACTERS]
-    return View(path, f"{start}\n[Not shown: the rest of the file.]", is_whole=False)
+        return mask_secrets(text)
+    return f"{mask_secrets(text[:READ_CHARACTERS])[:MOST_CHARACTERS]}\n[Not shown: the rest of the file.]"
 
 
 def _read(format_name: str, data: bytes) -> Reading:

@@ -6,6 +6,8 @@ from typing import Any, BinaryIO
 import docx
 from docx.table import Table
 
+from budwood.harnesses.documents.rows import row_of
+
 
 def read(file: BinaryIO) -> Iterator[str]:
     document: Any = docx.Document(file)
@@ -25,7 +27,7 @@ def read(file: BinaryIO) -> Iterator[str]:
     for block in document.iter_inner_content():
         if isinstance(block, Table):
             yield f"[Table, {block.style.name if block.style else 'no style'}]"
-            yield from ("  " + " | ".join(repr(cell.text) for cell in row.cells) for row in block.rows)
+            yield from ("  " + row_of(cell.text for cell in row.cells) for row in block.rows)
         else:
             yield _paragraph(block)
     yield "[Not shown: how it looks, where its pages end, footnotes, text boxes and what its pictures show.]"

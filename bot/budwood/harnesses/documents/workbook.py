@@ -8,6 +8,8 @@ import openpyxl
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.formula import ArrayFormula
 
+from budwood.harnesses.documents.rows import masked_beside
+
 _FIRST_ROWS, _LAST_ROWS = 40, 5
 _MOST_COLUMNS = 40
 
@@ -94,7 +96,10 @@ def _value(cell: Any, result: object) -> str:
     if cell.data_type == "f":
         formula = cell.value.text if isinstance(cell.value, ArrayFormula) else cell.value
         return f"{cell.coordinate} formula {formula}{'' if result is None else f' -> {result}'}{note}"
-    return f"{cell.coordinate} {repr(cell.value) if isinstance(cell.value, str) else cell.value}{note}"
+    if not isinstance(cell.value, str):
+        return f"{cell.coordinate} {cell.value}{note}"
+    label = cell.offset(column=-1).value if cell.column > 1 else None
+    return f"{cell.coordinate} {masked_beside(label, cell.value)!r}{note}"
 
 
 def _formats(row: list[Any]) -> Iterator[str]:

@@ -6,12 +6,13 @@ const { syncBuiltinESMExports } = require("node:module");
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
 
+const CRASHED = 70;
 const folder = process.argv[2];
 const job = JSON.parse(fs.readFileSync(path.join(folder, "job.json"), "utf8"));
 
-function stop(reason) {
+function stop(reason, status = 1) {
   fs.writeSync(2, `${reason}\n`);
-  process.exit(1);
+  process.exit(status);
 }
 
 // The code gives no verdict if it asks for something that promptfoo would have, and we have not.
@@ -84,7 +85,14 @@ async function main() {
   watchPrograms();
   const check = job.file ? await exported() : inline(job.code.trimEnd());
   Object.setPrototypeOf(String.prototype, fieldsOfText);
-  const result = await check(output, context, process);
+  let result;
+  try {
+    result = await check(output, context, process);
+  } catch (error) {
+    // What the sandbox lacks is no fault of the reply.
+    const isLack = error?.syscall || /MODULE_NOT_FOUND/.test(error?.code);
+    stop(error, isLack ? 1 : CRASHED);
+  }
   fs.writeFileSync(path.join(folder, "result.json"), JSON.stringify(result ?? null));
   process.exit(0);
 }

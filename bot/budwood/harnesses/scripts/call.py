@@ -11,11 +11,13 @@ import sys
 from pathlib import Path
 from typing import Any
 
+_CRASHED = 70
 
-def _stop(reason: str) -> None:
+
+def _stop(reason: str, status: int = 1) -> None:
     """End in a way that the code cannot catch, and so turn into a fail."""
     print(reason, file=sys.stderr, flush=True)
-    os._exit(1)
+    os._exit(status)
 
 
 def _watch_programs(event: str, details: tuple[Any, ...]) -> None:
@@ -67,12 +69,19 @@ def main(folder: Path) -> None:
     context, absent = job["context"], job["absent"]
     context |= {key: Watched(context[key], absent[key]) for key in ("vars", "providerResponse")}
     sys.addaudithook(_watch_programs)
-    result = _function(job)(job["output"], Watched(context, absent["context"]))
-    if inspect.iscoroutine(result):
-        import asyncio  # It is slow to import, and few checks need it.
+    check = _function(job)
+    try:
+        result = check(job["output"], Watched(context, absent["context"]))
+        if inspect.iscoroutine(result):
+            import asyncio  # It is slow to import, and few checks need it.
 
-        result = asyncio.run(result)
-    (folder / "result.json").write_text(json.dumps(result, default=_plain), encoding="utf-8")
+            result = asyncio.run(result)
+        text = json.dumps(result, default=_plain)
+    except (ImportError, OSError, MemoryError):  # The sandbox lacks something, which is no fault of the reply.
+        raise
+    except Exception as error:
+        _stop(f"{type(error).__name__}: {error}", _CRASHED)
+    (folder / "result.json").write_text(text, encoding="utf-8")
 
 
 if __name__ == "__main__":

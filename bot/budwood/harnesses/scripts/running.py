@@ -1,4 +1,4 @@
-"""One assertion's code, run once in a shell of the sandbox. Whatever keeps it from a verdict leaves it unmeasured."""
+"""One assertion's code, run once in a shell of the sandbox. It is unmeasured if the sandbox lacks what it needs."""
 
 import contextlib
 import json
@@ -16,6 +16,8 @@ from budwood.sandbox.shell import Shell, ShellEndedError
 SECONDS = 30
 _RESULT_CHARACTERS = 200_000
 _NOT_FOUND = 127
+_CRASHED = 70
+"""The status with which both runners end when the code raises an error on the reply."""
 _RUNNERS = {"python": ("python3 -I", "call.py"), "javascript": ("node", "call.cjs")}
 _IS_MODULE = re.compile(r"^\s*(?:export\s|import\s.*\bfrom\s)", re.M)
 # What promptfoo's providers can add to the context. Code that asks for one of these is not checking the reply.
@@ -67,4 +69,7 @@ def _run(shell: Shell, assertion: Assertion, case: Case, reply: str) -> Grade:
     if status == 0:
         with contextlib.suppress(ValueError, RecursionError):
             return scripts.grade_of(assertion, json.loads(result))
-    return Grade(None, f"It ended with no result: {mask_secrets(output).strip()[-300:]}")
+    said = mask_secrets(output).strip()[-300:]
+    if status == _CRASHED:
+        return Grade(False, f"It raised an error: {said}", has_crashed=True)
+    return Grade(None, f"It ended with no result: {said}")
