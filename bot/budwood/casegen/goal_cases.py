@@ -8,13 +8,13 @@ from budwood.base.secrets.scan import mask_secrets
 from budwood.base.values import Value
 from budwood.casegen.batches import in_batches
 from budwood.casegen.drafts import PROMPT_CHARACTERS, RUBRIC_CHARACTERS, SKILL_CHARACTERS, named
-from budwood.casegen.inputs import HOW_TO_GIVE_FILES, InputFile, Inputs, make
+from budwood.casegen.inputs import InputFile, Inputs, ask_for_tasks, make
 from budwood.casegen.writing import REAL_REQUESTS
 from budwood.cases.assertions import RUBRIC
 from budwood.cases.goal import Goal
 from budwood.cases.model import Assertion, Case, Purpose, Split
 from budwood.models.calls import Ask, OutOfBudget
-from budwood.models.structured import Unfilled, fill, without_empty
+from budwood.models.structured import Unfilled
 from budwood.sandbox.protocol import Job
 
 _INSTRUCTIONS = f"""\
@@ -116,12 +116,7 @@ class WriteGoalCasesJob(Job[Tasks]):
             "already_written": so_far,
             "order": f"Write {number} {purpose} cases, as set {self.seed[:6]}. {how}".strip(),
         }
-        form: _Tasks | _TasksWithFiles | Unfilled
-        if self.with_files:
-            instructions = f"{_INSTRUCTIONS}\n\n{HOW_TO_GIVE_FILES}"
-            form = fill(_TasksWithFiles, instructions, without_empty(inputs), ask, "reflection")
-        else:
-            form = fill(_Tasks, _INSTRUCTIONS, without_empty(inputs), ask, "reflection")
+        form = ask_for_tasks(_Tasks, _TasksWithFiles if self.with_files else None, _INSTRUCTIONS, inputs, ask)
         if isinstance(form, Unfilled):
             return form
         return [self._sound(purpose, task) for task in form.cases[:number]]

@@ -3,7 +3,7 @@
 import base64
 import re
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from pydantic import AfterValidator, Field
 
@@ -12,10 +12,12 @@ from budwood.base.secrets.scan import find_secrets, mask_secrets
 from budwood.base.values import Value
 from budwood.harnesses.workspace import fresh_shell
 from budwood.models.calls import Ask
-from budwood.models.structured import Unfilled, fill
+from budwood.models.structured import Unfilled, fill, without_empty
 from budwood.sandbox.protocol import Job
 from budwood.sandbox.shell import ShellEndedError
 
+P = TypeVar("P", bound=Value)
+F = TypeVar("F", bound=Value)
 MOST_FILES, MOST_BYTES = 3, 200_000
 _SECONDS = 30
 _PATH = re.compile(r"(?:\w[\w-]{0,40}/){0,2}\w[\w .-]{0,60}\.\w{1,10}")
@@ -33,6 +35,15 @@ class InputFile(Value):
     path: str = Field(description="a plain relative path, such as sales.csv")
     text: str = Field("", description="a text file's whole text, or else nothing")
     python: str = Field("", description="for a file that is not text, a program that writes it, or else nothing")
+
+
+def ask_for_tasks(
+    plain: type[P], with_files: type[F] | None, instructions: str, inputs: dict[str, str], ask: Ask
+) -> P | F | Unfilled:
+    """Have a model fill in the form that has files, or the plain one if tasks may have none."""
+    if with_files:
+        return fill(with_files, f"{instructions}\n\n{HOW_TO_GIVE_FILES}", without_empty(inputs), ask, "reflection")
+    return fill(plain, instructions, without_empty(inputs), ask, "reflection")
 
 
 def _require_plain(files: dict[str, str]) -> dict[str, str]:

@@ -6,10 +6,10 @@ from budwood.base.values import Value
 from budwood.casegen.allowance import Allowance
 from budwood.casegen.batches import Fault, in_batches
 from budwood.casegen.drafts import SKILL_CHARACTERS, Draft, draft_of
-from budwood.casegen.inputs import HOW_TO_GIVE_FILES, InputFile, make
+from budwood.casegen.inputs import InputFile, ask_for_tasks, make
 from budwood.cases.model import Case
 from budwood.models.calls import Ask
-from budwood.models.structured import Unfilled, fill, without_empty
+from budwood.models.structured import Unfilled
 from budwood.sandbox.protocol import Job
 
 REAL_REQUESTS = """\
@@ -111,12 +111,7 @@ class WriteCasesJob(Job[Written]):
             "grading": "" if self.rubrics else _NO_GRADER,
             "order": f"Write {number} cases, as set {self.seed[:6]}.",
         }
-        form: _Tasks | _TasksWithFiles | Unfilled
-        if self.with_files:
-            instructions = f"{_INSTRUCTIONS}\n\n{HOW_TO_GIVE_FILES}"
-            form = fill(_TasksWithFiles, instructions, without_empty(inputs), ask, "reflection")
-        else:
-            form = fill(_Tasks, _INSTRUCTIONS, without_empty(inputs), ask, "reflection")
+        form = ask_for_tasks(_Tasks, _TasksWithFiles if self.with_files else None, _INSTRUCTIONS, inputs, ask)
         if isinstance(form, Unfilled):
             return form
         return [self._draft(task) for task in form.cases[:number]]

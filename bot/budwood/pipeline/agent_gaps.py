@@ -22,6 +22,13 @@ def unloaded(context: RunContext, comparison: Comparison) -> list[str]:
     ]
 
 
+def scripts_left_out(context: RunContext, entry: Entry) -> list[str]:
+    """Say before a run that it would only read a skill's scripts."""
+    if entry.needs != "running" or context.harness.kind_for(entry.blank_case) != "reader":
+        return []
+    return [f"The scripts of {code(entry.artifact.name)}: there is no container to run them in. Run `budwood image`."]
+
+
 def missing_packages(context: RunContext, entry: Entry, cases: Sequence[Case]) -> list[str]:
     """An image that the settings name is the team's own, and may hold anything."""
     sandbox = context.environment.sandbox

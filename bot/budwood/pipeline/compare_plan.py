@@ -12,6 +12,7 @@ from budwood.cases.splits import distinct
 from budwood.harnesses.judge_probes import BUILT_IN
 from budwood.ledger.record import Sacrifice
 from budwood.models.budget import Budget
+from budwood.pipeline.agent_gaps import scripts_left_out
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.costs import Cost, Estimator
 from budwood.pipeline.fitting import USABLE_SHARE, Size, fitted, spot_checked
@@ -79,6 +80,7 @@ def fit_comparison(context: RunContext, subjects: Sequence[Subject], may_sample:
         raise BudgetError(left_out[0].reason, "Raise the budget.")
     context.follow(size)
     expected = _cost(context, work, size, at_worst=False)
+    gaps = [gap for each in subjects for gap in (*scripts_left_out(context, each.entry), *each.entry.gaps)]
     return ComparisonForecast(
         model=work[0].measuring.estimator.model if work else context.environment.operator.model,
         artifacts=tuple(
@@ -96,7 +98,7 @@ def fit_comparison(context: RunContext, subjects: Sequence[Subject], may_sample:
         usd=round(expected.usd, 4) if all(each.measuring.estimator.is_priced for each in work) else None,
         budget=context.budget,
         gave_up=size.gave_up,
-        goes_without=(*(gap for subject in subjects for gap in subject.entry.gaps), *context.catalog.gaps),
+        goes_without=(*gaps, *context.catalog.gaps),
     )
 
 

@@ -13,6 +13,7 @@ from budwood.gates.statistics import alpha_for
 from budwood.harnesses.outcome import Outcome
 from budwood.ledger.record import Growth, Run, Search
 from budwood.pipeline import replays, searching
+from budwood.pipeline.agent_gaps import scripts_left_out
 from budwood.pipeline.aim import Aim
 from budwood.pipeline.compare_plan import fit_what_is_left
 from budwood.pipeline.context import RunContext
@@ -53,7 +54,8 @@ def dry_run(environment: Environment, request: EvolveRequest) -> Forecast:
     with RunContext(environment, request.base, is_dry=True) as context:
         search = _Search(context, request)
         preflight(search)
-        return search.plan.forecast.model_copy(update={"goes_without": (*search.entry.gaps, *context.catalog.gaps)})
+        gaps = (*scripts_left_out(context, search.entry), *search.entry.gaps, *context.catalog.gaps)
+        return search.plan.forecast.model_copy(update={"goes_without": gaps})
 
 
 class _Search(Evolution):

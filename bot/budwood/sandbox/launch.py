@@ -60,7 +60,7 @@ class Sandbox:
         if not self.runs_untrusted_code:
             raise SandboxError(
                 f"{what} runs code, and there is no container to run it in.",
-                f"{BUILD_HINT} Or, except for a fork's, set `BUDWOOD_SANDBOX=process` to run it here.",
+                f"{BUILD_HINT} For trusted code that is not from a fork, `BUDWOOD_SANDBOX=process` runs it here.",
             )
 
     def with_image(self, image: str | None, operator: Operator) -> "Sandbox":

@@ -70,6 +70,14 @@ def test_references_are_read_with_no_container_and_scripts_are_said_not_to_have_
     assert len({request.system for request in on_cases(model)}) == 2
 
 
+def test_a_dry_run_with_no_container_says_that_the_scripts_would_not_run(model, make_repo, no_container):
+    repo = make_repo(FILES | {"skills/shout/scripts/loud.py": "print('A')\n"})
+    repo.commit({PAGE: "Be brief.\n"})
+
+    for command in (("evolve", "shout", "--report", "It is too quiet."), ("compare", "HEAD~", "HEAD")):
+        assert "The scripts of `shout`: there is no container" in repo.run(*command, "--dry-run").out
+
+
 def test_the_reader_reaches_nothing_but_the_skill(model, make_repo, no_container, tmp_path):
     (tmp_path / "private.txt").write_text("Hidden words")
     paths = [str(tmp_path / "private.txt"), "evals/evals.json", "../../skills/shout/evals/evals.json"]
