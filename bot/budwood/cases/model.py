@@ -88,7 +88,7 @@ class Case(Value):
     measured_in: TaskHarness | None = None
     """Set in a proposal's record. The case runs there again, whatever the settings or the skill have become."""
     measured_by: str | None = None
-    """On a proposal's case, the real agent that it ran in, and no other may run it. It is empty if there was none."""
+    """The real agent that measured a proposal on it. Once read back from the record, it is empty if none did."""
     replay: Replay | None = None
     """Set when the agent's `tools` are answered from a trace."""
     session: str = ""

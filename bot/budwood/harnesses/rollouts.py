@@ -108,8 +108,8 @@ class Harness(Value):
     def as_measured(self, case: Case) -> Case:
         """Give the case as a proposal's record keeps it."""
         kind = self.kind_for(case)
-        if self.real and self.is_real(case) and not case.measured_by:
-            case = case.model_copy(update={"measured_by": self.real.name})
+        agent = self.real.name if self.real and self.is_real(case) else None
+        case = case.model_copy(update={"measured_by": case.measured_by or agent})
         return case.model_copy(update={"measured_in": kind}) if kind in get_args(TaskHarness) else case
 
     def has_the_agent_of(self, case: Case) -> bool:
