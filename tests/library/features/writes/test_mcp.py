@@ -106,7 +106,8 @@ def test_f22_a_persons_edit_outdates_a_write_and_a_batch_shows_all_of_its_diff(m
 
 def test_any_file_that_an_agent_can_view_it_can_patch(make_repo):
     names = ["reference/evaluation.md", "FORMS.md", "lib/a&b.py", "references/long.md"]
-    files = {f"skills/shout/{name}": "# old\n" + "#\n" * (60_000 if "long" in name else 1) for name in names}
+    line = "# A line of no interest, which only makes the file longer.\n"
+    files = {f"skills/shout/{name}": "# old\n" + line * (2000 if "long" in name else 1) for name in names}
     repo = make_repo(files | {SHOUT: STEPS, "skills/shout/tests/key.md": "old"}, NO_APPROVAL)
     write = {"action": "write_file", "name": "shout", "file_content": "[]\n"}
 
