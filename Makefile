@@ -14,12 +14,13 @@ schema: .venv/has-dev
 	$(BIN)/python -m budwood.config.schema docs/reference/settings.md docs/budwood.schema.json
 
 # The library's lower layers, one whole search, and the handlers' client and tables.
-QUICK := $(addprefix tests/library/,analysis base casegen cases catalog config gates ledger models reports repository \
+QUICK := $(addprefix tests/library/,analysis base casegen cases catalog config gates ledger models repository \
 	search traces harnesses/test_harnesses.py harnesses/test_judge.py pipeline/test_evolve.py) \
 	tests/handlers/github tests/handlers/store tests/project/test_docs.py
 
 quick: .venv/has-dev
-	$(PYTEST) $(QUICK) --ignore tests/library/models/test_local_model.py
+	$(PYTEST) $(QUICK) --ignore tests/library/models/test_local_model.py \
+		--ignore tests/library/gates/test_target_statistics.py
 
 # Without npm or a network GitHub's API description is not fetched, and the test that needs it is skipped.
 test: .venv/has-local .venv/has-dev
