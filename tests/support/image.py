@@ -61,14 +61,21 @@ def build_image(agents: tuple[str, ...] = ()) -> str:
 
 
 def agent_image(name: str) -> str:
-    """Return an image of the current sources with this agent. It is built only if the agent's layer is already here."""
+    """Return an image of the current sources with this agent.
+
+    It is built only if `TEST_AGENTS` names the agent, or the agent's layer is already here.
+    """
+    required = tuple(os.environ.get("TEST_AGENTS", "").split())
+    if name in required:
+        return build_image(required)
+    if required:
+        pytest.skip(f"TEST_AGENTS does not name {name}.")
     listed = _run("podman", "images", "--format=json", AGENTS_REPOSITORY) if shutil.which("podman") else "[]"
     for image in sorted(json.loads(listed), key=lambda image: -image["Created"]):
         held = holdings("podman", image["Id"])
         if AGENTS[name].pinned in held:
             return build_image(tuple(cli.name for cli in AGENTS.values() if cli.pinned in held))
-    stop = pytest.fail if name in os.environ.get("TEST_AGENTS", "").split() else pytest.skip
-    return stop(f"No image here holds {name}. Run: .venv/bin/python tests/support/image.py {name}")
+    return pytest.skip(f"No image here holds {name}. Run: .venv/bin/python tests/support/image.py {name}")
 
 
 def _run(*command):
