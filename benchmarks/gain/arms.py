@@ -3,43 +3,41 @@
 from collections.abc import Callable
 from functools import partial
 
+import rewrite
+import skillopt_trainer
 import stock_gepa
 from endpoint import Endpoint
+from harness import BatchHarness
 from task import Task
 
+from budwood.artifacts.model import Version
 from budwood.config.operator import Operator
 from budwood.search.job import SearchJob
 
 
-def _unchanged(task: Task, ask: Endpoint, seed: int) -> str:
-    return task.baseline.text
+def _unchanged(task: Task, ask: Endpoint, seed: int) -> Version:
+    return task.baseline
 
 
-def _skillopt(task: Task, ask: Endpoint, seed: int) -> str:
-    import skillopt_nights  # The other arms run without the package.
-
-    return skillopt_nights.search(task, ask, seed)
-
-
-def _budwood(task: Task, ask: Endpoint, seed: int, control: bool = False) -> str:
-    """Perform the job that `budwood evolve --max-tokens` sends to the sandbox."""
+def _budwood(task: Task, ask: Endpoint, seed: int, control: bool = False) -> Version:
+    """Perform the job that `budwood evolve` sends to the sandbox. Like the others, it is not told the budget."""
     job = SearchJob(
-        harness=task.harness,
+        harness=BatchHarness.of(task, ask),
         baseline=task.baseline,
         train=task.train,
         val=task.val,
-        rollouts=Operator().max_rollouts,
-        tokens=int(ask.budget),
+        rollouts=Operator.model_fields["max_rollouts"].default,
         seed=seed,
         control=control,
     )
-    return job.perform(ask).files[task.baseline.main]
+    return task.permitted(task.baseline.with_files(job.perform(ask).files))
 
 
-ARMS: dict[str, Callable[[Task, Endpoint, int], str]] = {
+ARMS: dict[str, Callable[[Task, Endpoint, int], Version]] = {
     "unchanged": _unchanged,
     "control": partial(_budwood, control=True),
+    "rewrite": rewrite.search,
     "gepa": stock_gepa.search,
-    "skillopt": _skillopt,
+    "skillopt": skillopt_trainer.search,
     "budwood": _budwood,
 }

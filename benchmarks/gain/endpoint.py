@@ -1,87 +1,125 @@
-"""The one way from any arm to the model. It counts, holds the budget, and keeps each reply so that a run can resume."""
+"""The one way from any arm to the models. It prices each call, holds the budget, and takes turns at the agent."""
 
+import contextlib
 import threading
+import time
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
-from budwood.base.errors import ProviderError
-from budwood.base.values import digest
-from budwood.config.operator import Operator
-from budwood.config.settings import Settings
-from budwood.models.calls import Call, Halt, OutOfBudget, Reply, Role
-from budwood.models.choice import choose_models
-from budwood.models.provider import Provider
+from filelock import FileLock
+from models import Models
+from progress import say
 
+from budwood.models.calls import Call, OutOfBudget, Reply
 
-def keep(path: Path, text: str) -> None:
-    """Write a file whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(f".{threading.get_ident()}")
-    draft.write_bytes(text.encode())
-    draft.replace(path)
+_AGENT_RATES, _REFLECTOR_RATES = (1, 5), (3, 15)
+"""Millionths of a dollar for a token read and a token written: Haiku's and Sonnet's, with no discount for a cache."""
+_MOST_CHARACTERS_A_TOKEN, _FEWEST_CHARACTERS_A_TOKEN = 6, 2
 
 
-class Models:
-    """The models that the `BUDWOOD_*` variables name. What they said is kept in a folder of their own."""
+@dataclass
+class Batch:
+    """One text's cases. It has the agent to itself, among processes too, from its first call with no kept reply."""
 
-    def __init__(self, state: Path) -> None:
-        operator = Operator()
-        names = choose_models(operator, Settings())
-        providers = {name: Provider(name, operator, print) for name in set(names.values())}
-        self._providers: Mapping[Role, Provider] = {role: providers[name] for role, name in names.items()}
-        self.label, self.concurrency = self._providers["task"].label, self._providers["task"].concurrency
-        self.folder = state / digest(names, operator.api_base, operator.temperature, operator.max_reply_tokens)[:12]
-        self.stop = threading.Event()
-        self._repeats_itself = operator.temperature == 0
-        self._asking: dict[str, threading.Lock] = {}
+    turn: FileLock
+    costs: list[int] = field(default_factory=list)
+    first_tokens: int = 0
+    began: float | None = None
+    _lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def answer(self, call: Call, draw: object) -> Reply:
-        """At temperature 0 a call is made once. Otherwise each `draw` of it gets a reply of its own."""
-        name = digest(call.model_dump(exclude_defaults=True), None if self._repeats_itself else draw)
-        path, provider = self.folder / "replies" / name, self._providers[call.role]
-        with self._asking.setdefault(name, threading.Lock()):
-            if self.stop.is_set():
-                raise Halt("It was interrupted.")
-            if not path.exists():
-                try:
-                    reply = provider.complete(call, call.max_tokens or provider.room.reply, self.stop)
-                except ProviderError as error:  # The peers would swallow it, and be scored as if they had run.
-                    raise Halt(str(error)) from error
-                if reply.failure == "unavailable":
-                    raise Halt(f"The provider failed: {reply.text}")
-                keep(path, reply.model_dump_json(exclude_defaults=True))
-            return Reply.model_validate_json(path.read_bytes())
+    def wait_for_turn(self) -> None:
+        with self._lock:
+            if self.began is None:
+                self.turn.acquire()
+                self.began = time.monotonic()
 
 
 @dataclass
 class Endpoint:
-    """One run's account. A kept reply costs what it first cost, and a reply that passes the budget is withheld."""
+    """One run's account, in millionths of a dollar. A kept reply costs what it first cost.
+
+    A reply or a batch that passes the budget is withheld and not charged, and nothing is answered after it.
+    """
 
     models: Models
-    draw: object
-    budget: float = float("inf")
+    label: str
+    reflector: str = ""
+    lane: str = ""
+    dollars: float = float("inf")
 
     def __post_init__(self) -> None:
-        self.tokens = 0
-        self.rollouts: set[str] = set()
-        self.first_ran: dict[str, int] = {}
-        """For each text, the tokens that had been spent when it first ran."""
+        self.on_agent = self.on_reflector = self.rollouts = self.reflections = 0
+        self.ran_out = False
+        self._batch: Batch | None = None
         self._asked: Counter[str] = Counter()
-        self._lock = threading.Lock()
+        self._lock, self._one_batch = threading.RLock(), threading.Lock()
+
+    @property
+    def spent(self) -> float:
+        return (self.on_agent + self.on_reflector) / 1e6
 
     def __call__(self, call: Call) -> Reply:
-        plain = call.model_copy(update={"rollout": ""})
+        call = call.model_copy(update={"rollout": ""})
+        return self._act(call) if call.role == "task" else self._reflect(call)
+
+    @contextlib.contextmanager
+    def batch(self, size: int) -> Iterator[None]:
+        with self._one_batch:
+            batch = self._batch = Batch(FileLock(self.models.folder / "agent.lock", thread_local=False))
+            try:
+                yield
+                with self._lock:
+                    self.on_agent += sum(batch.costs)
+                    self.rollouts += size
+                    self._batch = None
+            finally:
+                self._batch = None
+                batch.turn.release()
+        if batch.began is not None:
+            say(f"{self.label}: {size} cases in {time.monotonic() - batch.began:.0f} s, ${self.spent:.3f} so far.")
+
+    def require_rest(self, first: str, rest: Sequence[str]) -> None:
+        """After a batch's first prompt, stop if the others cannot be paid for even at the least that they may cost."""
+        assert self._batch
+        shared = max(0, self._batch.first_tokens - len(first) / _FEWEST_CHARACTERS_A_TOKEN)
+        self._require(sum(shared + len(prompt) / _MOST_CHARACTERS_A_TOKEN for prompt in rest) * _AGENT_RATES[0])
+
+    def _act(self, call: Call) -> Reply:
+        batch = self._batch
+        assert batch, "the agent is asked only through the task's harness"
+        self._require(_least(call, _AGENT_RATES))
+        reply = self.models.act(call, batch.wait_for_turn)
         with self._lock:
-            self._asked[name := plain.model_dump_json()] += 1
-            draw = (self.draw, self._asked[name])
-        reply = self.models.answer(plain, draw)
-        with self._lock:
-            if self.tokens + (cost := reply.input_tokens + reply.output_tokens) > self.budget:
-                raise OutOfBudget("tokens")
-            if call.rollout:
-                self.first_ran.setdefault(call.system, self.tokens)
-            self.tokens += cost
-            self.rollouts.update(filter(None, [call.rollout]))
+            self._require(cost := _cost(reply, _AGENT_RATES))
+            batch.costs.append(cost)
+            batch.first_tokens = batch.first_tokens or reply.input_tokens
         return reply
+
+    def _reflect(self, call: Call) -> Reply:
+        with self._lock:
+            self._require(_least(call, _REFLECTOR_RATES))
+            self._asked[request := call.model_dump_json()] += 1
+            repeat = self._asked[request]
+        reply = self.models.reflect(call, self.reflector, self.lane, repeat)
+        with self._lock:
+            self._require(cost := _cost(reply, _REFLECTOR_RATES))
+            self.on_reflector += cost
+            self.reflections += 1
+        return reply
+
+    def _require(self, cost: float) -> None:
+        with self._lock:
+            under_way = sum(batch.costs) if (batch := self._batch) else 0
+            if self.ran_out or (self.on_agent + self.on_reflector + under_way + cost) / 1e6 > self.dollars:
+                self.ran_out = True
+                raise OutOfBudget("dollars")
+
+
+def _cost(reply: Reply, rates: tuple[int, int]) -> int:
+    return reply.input_tokens * rates[0] + reply.output_tokens * rates[1]
+
+
+def _least(call: Call, rates: tuple[int, int]) -> float:
+    texts = [call.system, *(message.text for message in call.messages), *(tool.description for tool in call.tools)]
+    return sum(map(len, texts)) / _MOST_CHARACTERS_A_TOKEN * rates[0]
