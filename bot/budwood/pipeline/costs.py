@@ -43,7 +43,7 @@ _LEAST_OTHER_TOKENS = 25
 """For a short reply, and the marks around each message."""
 _REFLECTION_CHARACTERS = 4500
 """The instructions and the feedback in a request for an edit, and room for its review."""
-_REPLIES_SHOWN = 7
+_SHOWN_CASE_TOKENS = 12_000
 _SHOWN_REFERENCE_TOKENS = 25_000
 
 
@@ -114,7 +114,7 @@ class Estimator:
         """Ask for one edit, and review it."""
         main = len(version.text) / CHARACTERS_A_TOKEN
         shown = min(tokens_in(version), main + _SHOWN_REFERENCE_TOKENS)
-        replies = sum(_tokens(case.prompt) + self._reply(case) for case in cases[:_REPLIES_SHOWN])
+        replies = min(_SHOWN_CASE_TOKENS, sum(_tokens(case.prompt) + self._reply(case) for case in cases))
         asking = self._call("reflection", _INSTRUCTION_TOKENS + shown + replies, _EDIT_TOKENS)
         return asking + self._call("judge", _INSTRUCTION_TOKENS + _EDIT_TOKENS, _GRADE_TOKENS)
 

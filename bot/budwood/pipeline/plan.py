@@ -29,7 +29,7 @@ from budwood.pipeline.kind import kind_of
 from budwood.pipeline.measuring_costs import Measuring
 from budwood.pipeline.searching import Plan
 from budwood.pipeline.written_cases import SEEN_SPLITS, held_out_wanted
-from budwood.search.terms import LEAST_VALIDATION_CASES, MINIBATCH_CASES, least_rollouts
+from budwood.search.terms import least_rollouts, minibatch_size, validation_size
 
 GOAL_CASES, COUNTER_CASES = 18, 18
 """Held out. `benchmarks/targets.py` shows what these numbers can tell apart."""
@@ -225,7 +225,8 @@ class _Work:
         """Give the rollouts that one candidate takes."""
         if self.goal_cases:
             return len(self.seen)
-        return max(1, min(len(self.seen), MINIBATCH_CASES + max(LEAST_VALIDATION_CASES, rollouts // 5)))
+        validated = validation_size(rollouts)
+        return max(1, min(len(self.seen), validated + minibatch_size(rollouts, validated)))
 
 
 def _targeted(measuring: Measuring, cases: Sequence[Case], attempts: int, replay: Case | None) -> _Work:

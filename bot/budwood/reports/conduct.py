@@ -11,6 +11,7 @@ _MOVES = {
     "examples": "worked examples from training cases",
     "answers": "training cases with model-written answers that pass their checks",
     "description": "a new description",
+    "merge": "a merge of two candidates",
     "random": "random rewording",
 }
 _STOPS = {

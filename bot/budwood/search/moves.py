@@ -14,6 +14,7 @@ from budwood.search.scoreboard import Attempted
 from budwood.search.terms import Move
 
 Offered = dict[Move, Callable[[], Version]]
+_EXAMPLES_A_STEP = 4
 
 
 @dataclass(frozen=True)
@@ -24,13 +25,14 @@ class Position:
     parent: Version
     failures: Sequence[Attempted]
     train: Sequence[Case]
-    """Every training case, those that have had no turn first."""
+    """Every training case, in a new order at each turn."""
     guidance: str
     field: Sequence[str]
     """The parts of a prompt that describe traces."""
     tried: Sequence[str]
     """Earlier edits of this parent, each with what became of it."""
     must_reflect: bool
+    """Whether only an edit that a model writes will do."""
     is_new: Callable[[Version], bool]
     turn: int
     limits: SizeLimits
@@ -42,6 +44,10 @@ class Position:
     """What the agent could and could not do while it ran the cases."""
     explain: Callable[[str], None] = lambda reason: None
     """Takes the model's reason for the edit that it has just made."""
+
+    def failures_to_show(self) -> list[Attempted]:
+        """Choose the few failures that may become worked examples, and others at the next turn."""
+        return sorted(self.failures, key=lambda each: self.train.index(each.case))[:_EXAMPLES_A_STEP]
 
 
 class Moves(ABC):
@@ -56,11 +62,9 @@ class Moves(ABC):
     def reworded(self, at: Position, change: Callable[[str], str]) -> Version:
         """Put the words that the failures depend on through `change`, for the control. It may raise `Dropped`."""
 
-    def focus(
-        self, start: Version, train: list[Case], failures: Callable[[Sequence[Case]], list[Attempted]], rollouts: int
-    ) -> list[Case]:
-        """Choose the training cases that minibatches are drawn from. `failures` runs some, which costs rollouts."""
-        return train
+    def concerns(self, version: Version, case: Case) -> bool:
+        """Tell whether a training case is about the part that may change. Those that are have the first turn."""
+        return True
 
     def can_fix(self, version: Version, failure: Attempted) -> bool:
         return True

@@ -16,12 +16,14 @@ from budwood.models.calls import Ask
 from budwood.search.hunks import Hunk
 from budwood.search.moves import Offered, Position, moves_of
 from budwood.search.patch import Dropped
-from budwood.search.reflection import from_the_field
+from budwood.search.reflection import fitting, from_the_field
 from budwood.search.review import review
 from budwood.search.scoreboard import Attempted
 from budwood.search.terms import EXAMPLE_MOVES, Drop, Move, Terms
 
 _DIFFS_SHOWN = 3
+_FAILURES_SHOWN, _FAILURE_CHARACTERS = 32, 60_000
+_PASSES_SHOWN, _PASS_CHARACTERS = 16, 15_000
 _WRITTEN_BY_A_MODEL = ("patch", "description")
 _SENTENCE = re.compile(r"(?:^[ \t]*(?:[-*+] |\d+[.)] )?|(?<=[.!?] ))([^\W\d_][^\r\n]*?(?:[.!?](?= )|(?=\r?$)))", re.M)
 _ADVICE = (
@@ -61,6 +63,8 @@ class Proposer:
         self.refused: Version | None = None
         """The last edit that failed a gate."""
         self.attempts: Counter[Move] = Counter()
+        self.reflects_well = False
+        """Once the model has shown that it can write the rules, no worked examples are tried."""
         self._dice = random.Random(job.seed)
         self._wins: Counter[Move] = Counter()
         self._unhelpful: defaultdict[str, list[str]] = defaultdict(list)
@@ -75,13 +79,14 @@ class Proposer:
     ) -> Version | None:
         """Use the edit strategy with the best record among those that suit the failures."""
         job, reasons = self._job, [self.reasons[parent.hash]]
+        failures, passes = self._shown(failures, passes)
         cases = [case for case, _ in (*failures, *passes)] or job.train[:1]
         position = Position(
             baseline=job.baseline,
             parent=parent,
             failures=failures,
             passes=passes,
-            train=train,
+            train=self._dice.sample(train, len(train)),
             guidance=job.guidance,
             target=job.target,
             setting=" ".join(dict.fromkeys(map(job.harness.limits_for, cases))),
@@ -97,6 +102,8 @@ class Proposer:
         )
         at_random: Offered = {"random": lambda: self._editor.reworded(position, lambda text: mutated(text, self._dice))}
         offered = at_random if job.control else self._editor.offer(position)
+        if self.reflects_well:
+            offered = {move: make for move, make in offered.items() if move not in EXAMPLE_MOVES}
         if self.dropped["held no right answer"]:
             offered.pop("answers", None)
         move = max(offered, key=self._promise)
@@ -119,6 +126,12 @@ class Proposer:
         self.lineage.append((parent, child))
         return child
 
+    def adopt_merge(self, child: Version, *parents: Version) -> None:
+        """Take note of a candidate that GEPA made out of two others."""
+        self.moves[child.hash] = (*(move for parent in parents for move in self.moves[parent.hash]), "merge")
+        self.reasons[child.hash] = " ".join(dict.fromkeys(self.reasons[parent.hash] for parent in parents))
+        self.lineage.append((parents[0], child))
+
     def is_allowed(self, version: Version) -> bool:
         """Tell whether a text could be proposed as it stands."""
         try:
@@ -136,6 +149,17 @@ class Proposer:
     def discourage(self, parent: Version, child: Version) -> None:
         if not self.adds_examples(child):
             self._unhelpful[parent.hash].append(f"This edit did not help.\n{unified_diff(parent, child)}")
+
+    def _shown(
+        self, failures: Sequence[Attempted], passes: Sequence[Attempted]
+    ) -> tuple[list[Attempted], list[Attempted]]:
+        """Choose the cases for a prompt. It gets half as many after each time that it did not fit the model."""
+        share = 0.5 ** self.dropped["did not fit the model"]
+        counters_first = sorted(passes, key=lambda each: each.case.purpose != "counter")
+        return (
+            fitting(failures, round(_FAILURES_SHOWN * share), _FAILURE_CHARACTERS * share),
+            fitting(counters_first, round(_PASSES_SHOWN * share), _PASS_CHARACTERS * share),
+        )
 
     def _promise(self, move: Move) -> float:
         return (self._wins[move] + 1) / (self.attempts[move] + 2)

@@ -63,7 +63,7 @@ def review(at: Position, start: Version, child: Version) -> Reviewed:
         "person_s_request": at.guidance,
         "wanted_behavior": told_goal(at),
         "agent_s_setting": at.setting,
-        "failed_checks": "\n".join(outcome.feedback for _, outcome in at.failures),
+        "failed_checks": "\n".join(dict.fromkeys(outcome.feedback for _, outcome in at.failures)),
         "edit": "\n\n".join(parts),
     }
     found = fill(_Review, _INSTRUCTIONS, without_empty(inputs), at.ask, "judge")

@@ -37,9 +37,13 @@ class Scoreboard:
         """Take an outcome that was paid for before the search. It counts against the rollouts."""
         self._outcomes[_names(version, [case])[0]] = outcome
 
+    @property
+    def rollouts_left(self) -> int:
+        return self._rollouts - len(self._outcomes)
+
     def can_afford(self, cases: Sequence[Case]) -> bool:
         """Tell whether there are rollouts for a new version to run on all of these."""
-        return len(self._outcomes) + len({(case.key, case.id) for case in cases}) <= self._rollouts
+        return len({(case.key, case.id) for case in cases}) <= self.rollouts_left
 
     def rollouts_in_tokens(self, version: Version) -> float:
         """Estimate how many more rollouts of a version the tokens would pay for."""
@@ -63,6 +67,9 @@ class Scoreboard:
 
     def already_run(self, version: Version, cases: Sequence[Case]) -> list[Case]:
         return [case for case, outcome in zip(cases, self.known(version, cases), strict=True) if outcome]
+
+    def run_by_both(self, one: Version, other: Version, cases: Sequence[Case]) -> list[Case]:
+        return self.already_run(one, self.already_run(other, cases))
 
     def not_run(self, version: Version, cases: Sequence[Case]) -> list[Case]:
         return [case for case, outcome in zip(cases, self.known(version, cases), strict=True) if not outcome]

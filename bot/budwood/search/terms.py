@@ -21,10 +21,10 @@ from budwood.harnesses.rollouts import Harness
 from budwood.ledger.record import Candidate
 from budwood.sandbox.limits import Limit
 
-MINIBATCH_CASES = 4
+_LEAST_MINIBATCH_CASES, _MOST_MINIBATCH_CASES = 4, 40
 LEAST_VALIDATION_CASES = 4
 
-Move = Literal["patch", "examples", "answers", "description", "random"]
+Move = Literal["patch", "examples", "answers", "description", "merge", "random"]
 EXAMPLE_MOVES = frozenset({"examples", "answers"})
 Mandate = Literal["none", "edit", "only that edit"]
 """Whether the guidance must be followed though no case fails, and whether failures are to be left alone."""
@@ -133,9 +133,18 @@ class Terms(Value):
         return self
 
 
+def validation_size(rollouts: int) -> int:
+    return max(LEAST_VALIDATION_CASES, rollouts // 8)
+
+
+def minibatch_size(rollouts: int, val_count: int) -> int:
+    """With validation it takes a quarter of the rollouts, which leaves room for three candidates or more."""
+    return min(_MOST_MINIBATCH_CASES, max(_LEAST_MINIBATCH_CASES, rollouts // 4 - val_count))
+
+
 def least_rollouts(train_count: int, val_count: int) -> int:
     """Give the smallest budget that tries one candidate: it and its parent each run a minibatch and validation."""
-    return 2 * (min(train_count, MINIBATCH_CASES) + min(val_count, LEAST_VALIDATION_CASES))
+    return 2 * (min(train_count, _LEAST_MINIBATCH_CASES) + min(val_count, LEAST_VALIDATION_CASES))
 
 
 def check_spelling(baseline: Version, files: dict[str, str]) -> str | None:

@@ -86,6 +86,12 @@ def test_a_model_that_can_reflect_gets_its_rule_and_no_examples():
     assert text(job().perform(models)) == FIXED
 
 
+def test_a_model_whose_rule_cured_much_is_never_followed_by_examples():
+    models = Models(add(RULE), obeys=lambda skill, word: "reply:" in skill or (RULE in skill and word[1] < "4"))
+
+    assert text(job(rollouts=300).perform(models)) == FIXED
+
+
 def unanswered(prefix, count):
     return tuple(case(("regex", "^[A-Z][0-9]$"), prompt=f"{prefix}{number}") for number in range(count))
 

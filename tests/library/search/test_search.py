@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from budwood.artifacts.changes import change_id
 from budwood.cases.model import Case
 from budwood.models.budget import Reserve
-from budwood.models.calls import Halt, OutOfBudget
+from budwood.models.calls import Halt, OutOfBudget, Reply
 from budwood.search.terms import least_rollouts
 from support.asking import connect
 from support.edits import add, describe, patch
@@ -25,9 +25,10 @@ def test_a_patch_from_failed_cases_is_the_text_that_was_scored(model):
 
     assert (text(result), result.moves, result.stopped_by) == (FIXED, ("patch",), "perfect")
     assert (result.val_before, result.val_after, result.val_cases, result.candidates) == (0, 1, 6, 1)
-    assert [request.system for request in model.asked("task")] == [SKILL] * 10 + [FIXED] * 10
+    assert [request.system for request in model.asked("task")] == [SKILL] * 14 + [FIXED] * 14
     prompt = model.asked("reflection")[0].user
-    assert "It is too quiet." in prompt and 'should be exactly "T' in prompt and '"V' not in prompt
+    assert "It is too quiet." in prompt and '"V' not in prompt
+    assert all(f'should be exactly "T{number}"' in prompt for number in range(8))
 
 
 @pytest.mark.parametrize("val", [cases("v", 6), ()])
@@ -79,7 +80,7 @@ def test_a_candidate_gains_nothing_where_the_baseline_went_unscored():
 
     result = job().perform(Models(add(RULE), obeys=obeys))
 
-    assert (result.files, result.val_cases, result.val_after) == (BASELINE.files, 1, 0)
+    assert (result.val_cases, result.val_before, result.val_after) == (1, 0, 0)
 
 
 def test_a_candidate_that_mostly_went_unscored_is_not_chosen():
@@ -122,17 +123,18 @@ def test_the_least_budget_tries_one_candidate_and_less_begins_none_that_it_canno
             assert (result.stopped_by, result.candidates, models.asked("reflection")) == ("rollouts", 0, [])
 
 
-def test_the_best_so_far_survives_the_end_of_a_budget():
-    models = Models(add(RULE), obeys=lambda skill, word: RULE in skill and word != "v0")
+@pytest.mark.parametrize(("calls", "validated"), [(24, 0), (30, 6)])
+def test_the_best_so_far_survives_the_end_of_a_budget(calls, validated):
+    models = Models(add(RULE), obeys=lambda skill, word: RULE in skill and word != "t0")
 
     def ask(call):
-        if len(models.calls) == 23:
+        if len(models.calls) >= calls:
             raise OutOfBudget("tokens")
         return models(call)
 
     result = job().perform(ask)
 
-    assert (text(result), result.stopped_by, result.val_after) == (FIXED, "tokens", pytest.approx(5 / 6))
+    assert (text(result), result.stopped_by, result.val_cases) == (FIXED, "tokens", validated)
 
 
 def test_the_search_counts_rollouts_as_the_broker_does(model):
@@ -207,24 +209,56 @@ def test_an_edit_that_mends_none_of_its_failures_runs_on_nothing_else():
     result = job(val=cases("v", 40), rollouts=400).perform(models)
 
     assert text(result) == FIXED
-    assert [call.messages[0].text[0] for call in models.asked("task") if "kind" in call.system] == ["t"] * 4
+    assert [call.messages[0].text[0] for call in models.asked("task") if "kind" in call.system] == ["t"] * 8
 
 
-def test_a_candidate_that_falls_behind_is_dropped_after_one_heat_and_the_winner_runs_every_case():
+def test_an_edit_that_wins_its_minibatch_and_loses_on_validation_is_not_chosen():
     def obeys(skill, word):
-        return RULE in skill or (word.startswith("t") if "Yell." in skill else word.startswith("v") and word < "v3")
+        return word.startswith("t") if "Yell." in skill else word in ("v0", "v1")
 
-    models = Models(add("Yell."), add(RULE), obeys=obeys)
+    result = job().perform(Models(add("Yell."), obeys=obeys))
 
-    result = job(val=cases("v", 40), rollouts=400).perform(models)
-
-    validated = [call.system for call in models.asked("task") if call.messages[0].text.startswith("v")]
-    assert (text(result), result.val_cases) == (FIXED, 40)
-    assert (validated.count(f"{SKILL}\nYell.\n"), validated.count(FIXED)) == (8, 40)
+    assert (result.files, result.tree[0].move) == (BASELINE.files, "patch")
 
 
-@pytest.mark.parametrize(("tokens", "validated"), [(5_000, 10), (10_000, 20), (1_000_000, 200)])
-def test_validation_takes_a_fifth_of_what_the_tokens_pay_for(tokens, validated):
+def test_two_edits_to_different_sections_are_merged_with_no_further_reflection():
+    skill = f"{SKILL}\n## Odd\n\nOdd words.\n\n## Even\n\nEven words.\n"
+    edits = {"Odd words.": "Odd words. Shout odd ones.", "Even words.": "Even words. Shout even ones."}
+
+    def obeys(skill, word):
+        if "Shout" not in skill.partition("## Odd")[2]:
+            return word == "v5"
+        return word != "v5" and f"Shout {'odd' if int(word[1:]) % 2 else 'even'}" in skill
+
+    def ask(call):
+        # It edits only the skill as it was, so no one line of descent can have both rules.
+        if call.role == "reflection" and "ones." not in call.messages[-1].text.partition("</skill>")[0] and edits:
+            return Reply(text=patch(edits.popitem()))
+        return Models(obeys=obeys)(call)
+
+    result = job(baseline=BASELINE.with_files({BASELINE.main: skill}), rollouts=300, seed=1).perform(ask)
+
+    assert "Shout odd ones." in text(result) and "Shout even ones." in text(result)
+    assert result.moves == ("patch", "patch", "merge") and result.tree[-1].is_best
+
+
+def test_a_prompt_that_does_not_fit_the_model_is_sent_again_with_fewer_cases():
+    models = Models(Reply(failure="overflow"), add(RULE))
+
+    result = job(train=cases("t", 40, origin="trace"), rollouts=400).perform(models)
+
+    shown = [call.messages[-1].text.count("Request:") for call in models.asked("reflection")]
+    assert (text(result), shown) == (FIXED, [32, 16])
+
+
+def test_a_failure_beyond_the_first_minibatch_is_found():
+    for seed in range(4):
+        models = Models(add(RULE), obeys=lambda skill, word: RULE in skill or word != "t7")
+        assert text(job(train=cases("t", 90), rollouts=300, seed=seed).perform(models)) == FIXED
+
+
+@pytest.mark.parametrize(("tokens", "validated"), [(5_000, 6), (10_000, 12), (1_000_000, 200)])
+def test_validation_takes_an_eighth_of_what_the_tokens_pay_for(tokens, validated):
     models = Models(add(RULE))
 
     def ask(call):
@@ -233,15 +267,3 @@ def test_validation_takes_a_fifth_of_what_the_tokens_pay_for(tokens, validated):
     result = job(val=cases("v", 200), rollouts=5000, tokens=tokens).perform(ask)
 
     assert (text(result), result.val_cases) == (FIXED, validated) and len(models.calls) * 100 <= tokens
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_a_patch_that_mends_more_than_it_breaks_is_not_lost_to_an_unlucky_heat(seed):
-    def obeys(skill, word):
-        if word.startswith("t"):
-            return RULE in skill
-        return int(word[1:]) >= 3 if RULE in skill else int(word[1:]) < 22
-
-    result = job(val=cases("v", 30), rollouts=150, seed=seed).perform(Models(add(RULE), obeys=obeys))
-
-    assert text(result) == FIXED

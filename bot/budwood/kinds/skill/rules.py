@@ -8,7 +8,6 @@ from dataclasses import replace
 from budwood.artifacts.model import Version
 from budwood.artifacts.skill import body_start, parse_skill
 from budwood.base.markdown import code, listed
-from budwood.cases.model import Case
 from budwood.gates.finding import Finding
 from budwood.gates.text import SizeLimits, check_text
 from budwood.harnesses.rules import Rules
@@ -61,7 +60,7 @@ class SkillMoves(Moves):
             moves["description"] = lambda: redescribe(replace(at, failures=triggers))
         if tasks or at.must_reflect:
             moves["patch"] = lambda: reflect(replace(at, failures=tasks), room)
-        return moves if at.must_reflect else moves | _example_moves(at, [case for case, _ in tasks], room)
+        return moves if at.must_reflect else moves | _example_moves(replace(at, failures=tasks), room)
 
     def reworded(self, at: Position, change: Callable[[str], str]) -> Version:
         text = at.parent.text
@@ -72,8 +71,8 @@ class SkillMoves(Moves):
         return at.parent.with_files({at.parent.main: required(changed)})
 
 
-def _example_moves(at: Position, failed: list[Case], room: int) -> Offered:
-    parent = at.parent
+def _example_moves(at: Position, room: int) -> Offered:
+    parent, failed = at.parent, [case for case, _ in at.failures_to_show()]
     if known := with_examples(parent, known_examples(parent, failed, at.train), room):
         return {"examples": lambda: known} if at.is_new(known) else {}
     unanswered = lacking_answers(parent, failed)

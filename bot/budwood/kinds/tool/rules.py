@@ -1,6 +1,6 @@
 """Only the text of descriptions may change."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 from budwood.artifacts.changes import changed_files
 from budwood.artifacts.model import Version
@@ -25,7 +25,7 @@ from budwood.models.calls import Tool
 from budwood.search.moves import Moves, Offered, Position
 from budwood.search.patch import required
 from budwood.search.scoreboard import Attempted
-from budwood.search.terms import LEAST_VALIDATION_CASES, MINIBATCH_CASES, check_spelling
+from budwood.search.terms import check_spelling
 
 
 class ToolRules(Rules):
@@ -67,20 +67,15 @@ class ToolRules(Rules):
 
 
 class ToolMoves(Moves):
-    def focus(
-        self, start: Version, train: list[Case], failures: Callable[[Sequence[Case]], list[Attempted]], rollouts: int
-    ) -> list[Case]:
-        """Most of a list's cases have nothing to do with one tool, so look first for those that it gets wrong."""
-        own_first = sorted(train, key=lambda case: case.expected_tool not in start.parts)
-        sample = own_first[: max(MINIBATCH_CASES, (rollouts - 2 * LEAST_VALIDATION_CASES) // 3)]
-        return [case for case, _ in failures(sample)] or own_first
+    def concerns(self, version: Version, case: Case) -> bool:
+        return case.expected_tool in version.parts
 
     def can_fix(self, version: Version, failure: Attempted) -> bool:
         return not {failure.case.expected_tool, failure.outcome.chosen}.isdisjoint(version.parts)
 
     def offer(self, at: Position) -> Offered:
         moves: Offered = {"description": lambda: redescribe(at)}
-        examples = None if at.must_reflect or at.target else with_examples(at.parent, at.failures)
+        examples = None if at.must_reflect or at.target else with_examples(at.parent, at.failures_to_show())
         if examples and at.is_new(examples):
             moves["examples"] = lambda: examples
         return moves
