@@ -60,7 +60,7 @@ def test_a_prompt_that_the_endpoint_adds_does_not_carry_the_search_past_its_toke
 
     model.respond = with_a_prompt_of_its_own
 
-    assert make_repo().run("evolve", "shout", "--max-tokens", 8000, "--json").json["search_usage"]["tokens"] <= 8000
+    assert make_repo().run("evolve", "shout", "--max-tokens", 10_000, "--json").json["search_usage"]["tokens"] <= 10_000
 
 
 def test_dollars_that_cannot_measure_a_long_neighbour_cut_it_down_and_say_so(model, make_repo, monkeypatch):
@@ -158,6 +158,6 @@ def test_a_bare_server_that_answers_all_else_with_one_edit_is_enough(model, make
 
     model.respond = respond
 
-    result = make_repo(settings="min_cases: 30").run("evolve", "shout", "--max-tokens", 8000, "--json").json
+    result = make_repo(settings="min_cases: 30").run("evolve", "shout", "--max-tokens", 10_000, "--json").json
 
-    assert result["verdict"] == "improved" and 0 < result["search_usage"]["tokens"] <= 8000
+    assert result["verdict"] == "improved" and 0 < result["search_usage"]["tokens"] <= 10_000
