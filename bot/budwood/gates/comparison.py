@@ -23,6 +23,8 @@ class Side(Value):
     simulated_results: float | None = None
     loaded: float | None = None
     """The share of the repeats in which a real agent loaded the skill."""
+    loaded_tokens: float | None = None
+    """How much of the skill reached the model. Only a shrink counts it."""
 
 
 class Choices(Value):
@@ -55,6 +57,8 @@ class Pair(Value):
     after: Side
     broken: bool = False
     """Fresh repeats confirmed that it went from always passing to always failing."""
+    may_be_broken: bool = False
+    """It seemed to, and its fresh repeats went unscored."""
     feedback: str = ""
     """Why the new version failed, on a case that got worse."""
     old_fault: str = ""

@@ -8,7 +8,7 @@ from budwood.gates.finding import Finding
 from budwood.gates.regression import basis_of
 from budwood.gates.statistics import cases_needed, points
 
-GATES = frozenset({"gain", "judge", "people's cases", "reported case", "doubt"})
+GATES = frozenset({"gain", "judge", "people's cases", "reported case", "doubt", "saving", "bound", "coverage"})
 """Failing one of these rejects nothing. It only means that less is claimed."""
 LEAST_GAIN = 0.05
 

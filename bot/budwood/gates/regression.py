@@ -10,8 +10,10 @@ from budwood.gates.comparison import Comparison, Quantity, change_in
 from budwood.gates.finding import Basis, Finding
 from budwood.gates.statistics import ALPHA, Change, cases_needed, drop_ruled_out, holm, points
 
+BROKEN = "broken cases"
 GATES = frozenset(
     {
+        BROKEN,
         "regression",
         "target",
         "counter cases",

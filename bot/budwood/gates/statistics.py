@@ -9,6 +9,7 @@ from budwood.base.numbers import signed
 
 ALPHA = 0.05
 _FINEST_GRID, _COARSEST_GRID = 600, 12
+_HALVINGS = 24
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,35 @@ def alpha_for(attempt: int) -> float:
 def cases_needed(alpha: float) -> int:
     """Give the fewest cases that can be significant, which they are only if every one of them moves."""
     return math.ceil(-math.log2(alpha))
+
+
+def lowest_mean(moves: Sequence[float], alpha: float) -> float:
+    """Give a one-sided lower bound on the mean of moves that lie from -1 to 1. It needs no case to have moved.
+
+    The moves, and one imagined case that lost everything, get uniformly random weights, and the bound is the `alpha`
+    quantile of their mean (Gaffke, 2005). For cases that either stay or lose everything, it is Clopper and Pearson's.
+    """
+    low, high = -1.0, 1.0
+    for _ in range(_HALVINGS):
+        middle = (low + high) / 2
+        low, high = (middle, high) if _chance_below([*moves, -1], middle) <= alpha else (low, middle)
+    return low
+
+
+def _chance_below(values: Sequence[float], level: float) -> float:
+    """Give the exact chance that a mean with uniformly random weights is under a level.
+
+    Such weights are exponential waiting times, so this is a race between the values above the level and those below.
+    """
+    below = [level - value for value in values if value < level]
+    # The chance that the values above have all run out while each of those below is the one that is running.
+    chances = [1.0] + [0.0] * len(below)
+    for above in (value - level for value in values if value > level):
+        carried = 0.0
+        for at, size in enumerate(below):
+            reached = chances[at] + carried
+            chances[at], carried = reached * size / (size + above), reached * above / (size + above)
+    return sum(chances[: len(below)])
 
 
 def _interval(moves: list[float], reach: float) -> tuple[float, float]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from budwood.gates import gain, guards, regression
 from budwood.gates.comparison import Comparison, change_in
 from budwood.gates.finding import Finding, Verdict
+from budwood.gates.shrink import SAVING, Shrink, check_shrink
 from budwood.gates.statistics import alpha_for, holm
 
 _MOSTLY = 0.75
@@ -25,6 +26,8 @@ class Evidence:
     judge: gain.JudgeTest | None = None
     was_asked_for: bool = False
     """A person asked for this change outright, so it is theirs to weigh though it shows no gain."""
+    shrink: Shrink | None = None
+    """Set when the change is to be shorter and no worse, and so needs no gain."""
 
     @property
     def comparisons(self) -> list[Comparison]:
@@ -47,6 +50,9 @@ def decide(changes: Sequence[Evidence], most_slowdown: float) -> list[tuple[Verd
             gain.check_reported(evidence.own, evidence.reported),
             guards.check_doubt(evidence.own, evidence.neighbours),
         ]
+        if evidence.shrink:
+            claims = [*check_shrink(evidence.shrink, evidence.own, alpha_for(evidence.look))]
+            claims.append(gain.check_judge(evidence.own, evidence.judge))
         findings = [finding for finding in claims if finding]
         for _ in evidence.comparisons:
             findings += next(regressions)
@@ -69,6 +75,8 @@ def _verdict(evidence: Evidence, findings: list[Finding]) -> Verdict:
     is_complete = not evidence.own.unscored_critical and not any(each.unanswered_after for each in comparisons)
     if all(claims.values()) and is_complete:
         return "improved"
+    if evidence.shrink:
+        return "unproven" if claims[SAVING] else "no_gain"
     change = change_in(evidence.own.telling)
     if fixed or (change and change.size > 0):
         return "unproven"

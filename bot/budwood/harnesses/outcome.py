@@ -35,6 +35,8 @@ class Outcome(Value):
     """In a replay, how many results of the first attempt came from the recording, and how many from a model."""
     loaded: bool | None = None
     """Whether a real agent loaded the skill in the first attempt. None where the harness loads it for the agent."""
+    loaded_tokens: float | None = Field(None, ge=0)
+    """How much of the skill reached the model, where the harness counts that."""
     lost: str = ""
     """Why it scored zero without being graded, if it did."""
     is_ungraded: bool = False

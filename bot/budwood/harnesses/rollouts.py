@@ -15,6 +15,7 @@ from budwood.harnesses.attempt import Agent, UngradedError, UnscoredError
 from budwood.harnesses.chat import Chat
 from budwood.harnesses.command import CommandAgent, Program
 from budwood.harnesses.grading import play
+from budwood.harnesses.loaded import Listener
 from budwood.harnesses.outcome import Outcome
 from budwood.harnesses.reader import READER_SETTING, Reader
 from budwood.harnesses.replay import ReplayTools, most_steps
@@ -78,6 +79,8 @@ class Harness(Value):
     """Whether there is a container, or the operator has agreed to do without."""
     calls_tools: bool | None = None
     """Whether the model does, once it has been tried."""
+    counts_loading: bool = False
+    """Whether each outcome says how much of the skill reached the model."""
 
     def kind_for(self, case: Case) -> Kind:
         if case.replay:
@@ -171,9 +174,9 @@ class Harness(Value):
     def run(self, work: Sequence[tuple[Version, Case, str]], ask: Ask) -> list[Outcome]:
         """Run each (version, case, rollout name), starting them in the order given."""
         limits = [self._most_at_once(case) for _, case, _ in work]
-        answers = Answers(ask)
+        answers, run_one = Answers(ask), self._run_counting if self.counts_loading else self._run_one
         with ThreadPoolExecutor(min([self.concurrency, *limits])) as pool:
-            return list(pool.map(lambda item: self._run_one(ask, answers, *item), work))
+            return list(pool.map(lambda item: run_one(ask, answers, *item), work))
 
     def _most_at_once(self, case: Case) -> int:
         if self.real and self.is_real(case):
@@ -196,6 +199,11 @@ class Harness(Value):
         if skill_use.is_skill_use(assertion):
             return self.real is not None and self.is_real(case) and skill_use.can_run(assertion, self.real.folders)
         return assertions.can_run(assertion) or (self.may_run_code and scripts.can_run(assertion))
+
+    def _run_counting(self, ask: Ask, answers: Answers, version: Version, case: Case, rollout: str) -> Outcome:
+        listener = Listener(ask)
+        outcome = self._run_one(listener, answers, version, case, rollout)
+        return outcome.model_copy(update={"loaded_tokens": listener.loaded_tokens(version)})
 
     def _run_one(self, ask: Ask, answers: Answers, version: Version, case: Case, rollout: str) -> Outcome:
         version = rules_of(version.kind).loaded(version, case.neighbour)

@@ -50,6 +50,26 @@ class Past:
         """Count the edits that were measured for this behaviour, though each had cases of its own."""
         return max((r.look for r in self._tried() if r.target and r.target.id == goal.id), default=0)
 
+    def shrinks(self, held_out: Collection[Case]) -> int:
+        """Count the shrinks that were measured since one was last merged, or else the searches on these cases."""
+        looks = 0
+        for run, result in self._results:
+            if result.shrink and self._ledger.event(run.id, "merged"):
+                looks = 0
+            elif result.shrink and result in self._tried():
+                looks = max(looks, result.look)
+        return max(looks, self.measurements(held_out))
+
+    def broken_by_shrinks(self) -> set[str]:
+        """Give the text of each passage whose cases broke when a shrink changed it."""
+        made = [(each, result.own) for _, result in self._results if result.shrink for each in result.shrink.made]
+        return {passage.text for passage, own in made if any(pair.broken for pair in passage.pairs(own))}
+
+    def prompts_of_shrinks(self) -> list[str]:
+        """Give the requests that earlier shrinks were measured on, which no later one may hold out."""
+        measured = [result.own for _, result in self._results if result.shrink and result.own]
+        return list(dict.fromkeys(pair.prompt for own in measured for pair in own.pairs))
+
     def targets(self) -> list[tuple[Run, Goal]]:
         """Give each behaviour that was tried, with its latest run."""
         searches = [(run, result) for run, result in self._results if run.request or run.growth.sessions]
@@ -73,7 +93,8 @@ class Past:
         searches = [
             run
             for run, result in self._results
-            if run.action == "evolve" and result.artifact.family == self._family and not (result.target or run.question)
+            if run.action == "evolve" and result.artifact.family == self._family
+            if not (result.target or result.shrink or run.question)
         ]
         last_real = [run for run in searches if not run.control][-1:]
         events = [self._ledger.event(run.id, kind) for run in last_real for kind in ("merged", "declined")]

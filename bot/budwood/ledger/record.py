@@ -14,6 +14,7 @@ from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding, Verdict
 from budwood.gates.gain import JudgeTest
 from budwood.gates.regression import rules_out_a_drop
+from budwood.gates.shrink import Shrink
 from budwood.models.budget import Usage
 
 FORMAT = 1
@@ -67,6 +68,8 @@ class Result(Value):
     target: Goal | None = None
     set_aside: tuple[str, ...] = ()
     """The rubrics that counted on neither version, since they need files or tools."""
+    shrink: Shrink | None = None
+    """Set when the edit was to make a skill shorter. Then `improved` means shorter and no worse."""
 
     @property
     def is_shown_safe(self) -> bool:
@@ -220,6 +223,10 @@ class Run(Value):
         return self.action in ("learn", "dream", "curate", "write")
 
     @property
+    def is_shrink(self) -> bool:
+        return any(result.shrink for result in self.results)
+
+    @property
     def is_draft(self) -> bool:
         """Whether its proposal needs a person's judgement: the gain is unproven, or it goes against a check."""
         return self.verdict != "improved" or any(r.target and r.target.conflicts for r in self.results)
@@ -235,7 +242,7 @@ class Run(Value):
         """
         ours, theirs = self.results[0].target, other.results[0].target
         if ours is None or theirs is None:
-            return ours is theirs
+            return ours is theirs and self.is_shrink == other.is_shrink
         is_asked_again = self.request == other.request or (self.issue is not None and self.issue == other.issue)
         return ours.id == theirs.id and (is_asked_again or ours.behavior == theirs.behavior)
 

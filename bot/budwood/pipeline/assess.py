@@ -17,6 +17,7 @@ from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding, Verdict
 from budwood.gates.gain import JudgeTest
 from budwood.gates.guards import parts_of
+from budwood.gates.shrink import check_shrunk_text
 from budwood.gates.text import SizeLimits
 from budwood.gates.verdict import Evidence, decide
 from budwood.harnesses.attempt import OVERFLOWED
@@ -45,6 +46,8 @@ def assess(
 ) -> list[Result]:
     """Measure each change and its related skills, and give each a verdict. Each `attempt` of a recheck is fresh."""
     tests = check_repository(context, head, attempt) if head != context.base else []
+    if any(subject.shrink for subject in subjects):
+        context.harness = context.harness.model_copy(update={"counts_loading": True})
     hoods = [_related_artifacts(context, subject) for subject in subjects]
     theirs = [case for hood in hoods for related in hood.measured for case in related.cases]
     set_aside_unmeasurable(context, [*(case for subject in subjects for case in subject.to_run), *theirs])
@@ -112,7 +115,8 @@ def _gather(
 ) -> Evidence:
     def compare(artifact: Artifact, cases: Sequence[Case], runner: Runner, **facts: object) -> Comparison:
         judged = {case.key for case in cases if context.harness.is_judged(case)}
-        comparison = measure(artifact, cases, judged, context.settings.repeats, runner, subject.target is not None)
+        is_guarded, is_strict = subject.target is not None, subject.shrink is not None and "relation" not in facts
+        comparison = measure(artifact, cases, judged, context.settings.repeats, runner, is_guarded, is_strict)
         return comparison.model_copy(update=facts)
 
     before, after = subject.versions
@@ -139,11 +143,12 @@ def _gather(
         else:
             hood.gaps.append(f"The related skill {code(found.artifact.name)}: the two do not fit the model together.")
     on_text = rules.check(before, after, SizeLimits()) if subject.findings is None else subject.findings
+    if subject.shrink:
+        on_text = check_shrunk_text(subject.shrink, before, after)
     on_text = [*on_text, *check_addresses(before, after, subject.cases)]
     findings = [*examined, *on_text, *tests] if before != after else tests
-    return Evidence(
-        own, neighbours, findings, subject.look, subject.reported, judge, subject.was_asked_for and before != after
-    )
+    was_asked_for = subject.was_asked_for and before != after
+    return Evidence(own, neighbours, findings, subject.look, subject.reported, judge, was_asked_for, subject.shrink)
 
 
 def _result(
@@ -183,6 +188,7 @@ def _result(
         gaps=(*_left_out(context, subject, hood), *gaps, *hood.gaps, *in_agent, *_gaps_of_the_run(context, subject)),
         proposal=subject.proposal,
         target=subject.target,
+        shrink=subject.shrink,
         set_aside=tuple(sorted(rubric for rubric in _rubrics(subject) if context.harness.screened.get(rubric))),
     )
 
@@ -230,6 +236,8 @@ def _gaps_of_the_run(context: RunContext, subject: Subject) -> list[str]:
         gaps.append(f"Recent requests: the cases last changed on {written:%Y-%m-%d}.")
     if subject.target:
         gaps.append("Real requests of this kind: a model wrote the check and the cases, and no person has read them.")
+    elif subject.shrink:
+        gaps.append("Long tasks, and points that no case checks: each passage has a few cases, with brief replies.")
     elif subject.look >= OVERUSED_AT_ATTEMPTS:
         how_to_fix = "`budwood cases` replaces it" if kind.has_written_cases else "Replace it"
         gaps.append(f"Fresh cases: this held-out set has been used by {subject.look} searches. {how_to_fix}.")

@@ -128,9 +128,12 @@ def _subject(context: RunContext, entry: Entry, changed: Entry, head: str, propo
             # Measuring again until chance gives a gain is one more attempt, unless the gain was already shown.
             cases = context.withheld.cases_of(run)
             measurements = past.attempts(result.target) if result.target else past.measurements(cases)
+            if result.shrink:
+                measurements = max(measurements, past.shrinks(cases))
             attempt = result.look if same_edit and result.verdict == "improved" else measurements + 1
             subject = Subject(entry, changed, cases, (), attempt, run.growth.reported, run.id, target=result.target)
-            return replace(subject, was_asked_for=bool(run.request) and kind_of(before.kind).rests_on_a_model)
+            was_asked_for = bool(run.request) and kind_of(before.kind).rests_on_a_model
+            return replace(subject, was_asked_for=was_asked_for, shrink=result.shrink)
     return Subject(entry, changed, past.split(entry.cases), ())
 
 

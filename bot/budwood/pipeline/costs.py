@@ -70,6 +70,7 @@ class Estimator:
     harness: Harness
     reply_tokens: float | None = None
     """The mean of real replies, if there have been any."""
+    pages_read: float = _PAGES_READ
 
     @classmethod
     def of(
@@ -123,6 +124,10 @@ class Estimator:
         each = _WRITTEN_CASE_TOKENS + _WRITTEN_FILE_TOKENS if with_files else _WRITTEN_CASE_TOKENS
         return reading + self._call("reflection", 0, cases * each)
 
+    def rewriting(self, text: str) -> Cost:
+        """Ask for a text in about half of its words."""
+        return self._call("reflection", _INSTRUCTION_TOKENS + _tokens(text), _EDIT_TOKENS + _tokens(text) / 2)
+
     def judge_test(self, probes: int) -> Cost:
         return self._call("judge", _JUDGE_TOKENS + _GRADE_TOKENS, _GRADE_TOKENS) * probes
 
@@ -142,7 +147,7 @@ class Estimator:
     def _with_tools(self, version: Version, case: Case) -> Cost:
         """Cases share the skill's main file. A reference that is read is new to the cache in each conversation."""
         pages = [_tokens(text) for path, text in (version.files | version.shared).items() if path != version.main]
-        references = min(sum(pages), _PAGES_READ * fmean(pages)) if pages else 0
+        references = min(sum(pages), self.pages_read * fmean(pages)) if pages else 0
         system, reply = tokens_in(_without_references(version)) + _TOOL_TOKENS, self._reply(case)
         runs_code = self.harness.runs_code([case])
         calls = _AGENT_CALLS if runs_code else _READER_CALLS

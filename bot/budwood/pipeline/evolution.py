@@ -11,16 +11,17 @@ from budwood.cases.model import Case
 from budwood.cases.splits import in_split
 from budwood.catalog.catalog import Catalog
 from budwood.gates.gain import JudgeTest
+from budwood.gates.shrink import Shrink
 from budwood.ledger.past import Past
 from budwood.ledger.record import Result, Run, Search, Unmeasured
 from budwood.models.budget import Usage
 from budwood.models.journal import pin
 from budwood.pipeline import kept
 from budwood.pipeline.assess import assess, describe_edit
-from budwood.pipeline.compare_plan import fit_comparison
+from budwood.pipeline.compare_plan import fit_comparison, fit_what_is_left
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.judge import check_judge
-from budwood.pipeline.kind import Subject
+from budwood.pipeline.kind import Subject, kind_of
 from budwood.pipeline.placing import place, slug
 from budwood.pipeline.preflight import (
     require_can_change,
@@ -40,6 +41,7 @@ class Evolution(Attempt[Subject]):
         self.cases: list[Case] = []
         self.question = ""
         self.target: Goal | None = None
+        self.shrink: Shrink | None = None
         self.search: Search | None = None
         self.judge: JudgeTest | None = None
         self.head: str | None = None
@@ -58,7 +60,7 @@ class Evolution(Attempt[Subject]):
         return place(self.context, run, self.request, self.start)
 
     def errored(self, cause: str) -> Result:
-        return super().errored(cause).model_copy(update={"target": self.target})
+        return super().errored(cause).model_copy(update={"target": self.target, "shrink": self.shrink})
 
     def record(self, result: Result) -> Run:
         proposed, withheld = _is_proposed(self.request, result), self.context.withheld
@@ -83,6 +85,25 @@ class Evolution(Attempt[Subject]):
             unmeasured=unmeasured,
             resumes=self.request.resumes.id if self.request.resumes and self.edit else "",
         )
+
+    def _committed(self, subject: Subject, texts: dict[str, str]) -> Subject:
+        """Commit the candidate and read it back, so that nothing but the commit's bytes can be measured."""
+        context = self.context
+        if texts:
+            files = {path: text.encode() for path, text in texts.items()}
+            if cases := context.withheld.without(self.growth.cases):
+                files |= kind_of(self.artifact.kind).files_for(context, self.entry, cases, self.growth.retired)
+            edited = replace(self.entry, version=self.entry.usable_version().with_texts(texts))
+            self._keep_edit(replace(subject, changed=edited), files)
+            self.head = context.repository.commit(context.base, files, self._message, context.time)
+            subject = replace(
+                subject, changed=Catalog(context.repository.tree(self.head)).find(self.entry.artifact.address)
+            )
+        if context.interruption:
+            raise context.interruption
+        if texts:
+            fit_what_is_left(context, subject)
+        return subject
 
     def _keep_edit(self, subject: Subject, files: dict[str, bytes]) -> None:
         """From here on, the edit is in the run's record whatever ends the run."""
@@ -113,6 +134,7 @@ class Resumption(Evolution):
         assert earlier and earlier.unmeasured and earlier.search
         context, repository, found = self.context, self.context.repository, earlier.unmeasured
         self.target, self.growth = earlier.results[0].target, earlier.growth
+        self.shrink = earlier.results[0].shrink
         self.search = earlier.search.model_copy(update={"usage": Usage()})
         self.cases = self.past.split(context.withheld.cases_of(earlier))
         self.notes += [f"The edit is from run {code(earlier.id)}.", *context.withheld.notes]
@@ -124,14 +146,13 @@ class Resumption(Evolution):
                 f"The replays that would test the edit of run {code(earlier.id)} are gone.",
                 "They expire with their traces. Run `dojo improve` again.",
             )
-        measurements = (
-            self.past.attempts(self.target) if self.target else self.past.measurements(in_split(to_run, "holdout"))
-        )
+        looks_at = self.past.shrinks if self.shrink else self.past.measurements
+        measurements = self.past.attempts(self.target) if self.target else looks_at(in_split(to_run, "holdout"))
         changed = Catalog(tree).find(self.entry.artifact.address)
         subject = Subject(
             self.entry, changed, self.cases, to_run, measurements + 1, self.growth.reported, target=self.target
         )
-        subject = replace(subject, was_asked_for=found.was_asked_for)
+        subject = replace(subject, was_asked_for=found.was_asked_for, shrink=self.shrink)
         fit_comparison(context, [subject], may_sample=True)
         self._keep_edit(subject, {path: tree.read(path) for path in repository.changed_paths(context.base, head)})
         if any(map(context.harness.is_judged, to_run)):

@@ -8,14 +8,12 @@ from budwood.base.secrets.scan import mask_secrets
 from budwood.casegen import report as say
 from budwood.casegen.reading import Reading
 from budwood.cases.splits import distinct, in_split, quoted_in
-from budwood.catalog.catalog import Catalog
 from budwood.gates.statistics import alpha_for
 from budwood.harnesses.outcome import Outcome
 from budwood.ledger.record import Growth, Run, Search
 from budwood.pipeline import replays, searching
 from budwood.pipeline.agent_gaps import scripts_left_out
 from budwood.pipeline.aim import Aim
-from budwood.pipeline.compare_plan import fit_what_is_left
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.context_window import require_fit
 from budwood.pipeline.environment import Environment
@@ -201,22 +199,3 @@ class _Search(Evolution):
 
     def _keep(self, from_traces: FromTraces, grown: Growth) -> None:
         self.from_traces, self.growth = from_traces, from_traces.added_to(grown)
-
-    def _committed(self, subject: Subject, texts: dict[str, str]) -> Subject:
-        """Commit the candidate and read it back, so that nothing but the commit's bytes can be measured."""
-        context = self.context
-        if texts:
-            files = {path: text.encode() for path, text in texts.items()}
-            if cases := context.withheld.without(self.growth.cases):
-                files |= self.kind.files_for(context, self.entry, cases, self.growth.retired)
-            edited = replace(self.entry, version=self.entry.usable_version().with_texts(texts))
-            self._keep_edit(replace(subject, changed=edited), files)
-            self.head = context.repository.commit(context.base, files, self._message, context.time)
-            subject = replace(
-                subject, changed=Catalog(context.repository.tree(self.head)).find(self.entry.artifact.address)
-            )
-        if context.interruption:
-            raise context.interruption
-        if texts:
-            fit_what_is_left(context, subject)
-        return subject

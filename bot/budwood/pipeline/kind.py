@@ -16,6 +16,7 @@ from budwood.catalog.entry import Entry
 from budwood.config.settings import Settings
 from budwood.gates.comparison import Comparison
 from budwood.gates.finding import Finding
+from budwood.gates.shrink import Shrink
 from budwood.ledger.past import Past
 from budwood.ledger.record import Growth, Intent
 from budwood.pipeline.context import RunContext
@@ -50,6 +51,7 @@ class Subject:
     """More related skills, which its proposer has measured."""
     target: Goal | None = None
     was_asked_for: bool = False
+    shrink: Shrink | None = None
 
     @property
     def versions(self) -> tuple[Version, Version]:

@@ -85,11 +85,17 @@ class Sides:
 
 
 def measure(
-    artifact: Artifact, cases: Sequence[Case], judged: set[str], repeats: int, run: Runner, is_guarded: bool = False
+    artifact: Artifact,
+    cases: Sequence[Case],
+    judged: set[str],
+    repeats: int,
+    run: Runner,
+    is_guarded: bool = False,
+    is_strict: bool = False,
 ) -> Comparison:
     """Compare two versions. Duplicates are one case, and a case that either version could not score is in neither.
 
-    `is_guarded` says that the run has a goal.
+    `is_guarded` says that the run has a goal, and `is_strict` that any case breaks as a critical one does.
     """
     stopped_by = ""
 
@@ -114,11 +120,12 @@ def measure(
     scored = {key: sides for key, sides in outcomes.items() if key not in problems}
     critical = {case.key for case in cases if case.critical}
     own = {case.key for case in cases if case.purpose == "own"} & scored.keys()
+    watched = own if is_strict else critical
 
     def broke(key: str, sides: tuple[Repeats, Repeats]) -> bool:
-        return _broke(*sides, 1 if key in critical else _BREAKS_AT)
+        return _broke(*sides, 1 if key in watched else _BREAKS_AT)
 
-    suspects = {key for key in own if broke(key, scored[key]) and (key in critical or len(own) < FEWEST_TESTABLE_CASES)}
+    suspects = {key for key in own if broke(key, scored[key]) and (key in watched or len(own) < FEWEST_TESTABLE_CASES)}
     again = [case for case in cases if case.key in suspects]
     second = follow_up(again, CONFIRMING_REPEATS, "confirming what broke in")
     unconfirmed = {key for key in suspects if key not in second or any(o.score is None for s in second[key] for o in s)}
@@ -138,6 +145,7 @@ def measure(
                 before=old,
                 after=new,
                 broken=key in second and broke(key, second[key]),
+                may_be_broken=key in unconfirmed,
                 feedback=_why_it_failed(case, after) if new.score < old.score else "",
                 old_fault=_why_it_failed(case, before) if case.purpose == "target" and not is_private else "",
                 replies=("", "") if is_private else (_worst_reply(case, before), _worst_reply(case, after)),

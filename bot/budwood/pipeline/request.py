@@ -37,6 +37,8 @@ class EvolveRequest:
     """Nobody asked for it, so an unproven edit becomes a proposal only if it fixes the reported case."""
     control: bool = False
     """Make random edits, and propose none."""
+    shrink: bool = False
+    """Look for a shorter text that does as well."""
     resumes: Run | None = None
     """A run whose unmeasured edit takes the place of a search."""
 
@@ -47,7 +49,8 @@ class EvolveRequest:
     @property
     def words(self) -> str:
         """All that the person said, with its secrets masked. A revision goes on from its proposal's request."""
-        earlier = self.revised.request if self.revised and self.revised.results[0].target else ""
+        revised = self.revised
+        earlier = revised.request if revised and (revised.results[0].target or revised.is_shrink) else ""
         said = (mask_passwords(text).strip()[:_WORDS_CHARACTERS] for text in (earlier, self.report, self.guidance))
         return paragraphs(*said)
 

@@ -8,6 +8,7 @@ from budwood.base.numbers import p_value
 from budwood.gates.comparison import change_in
 from budwood.ledger.record import Result, Run, Sacrifice
 from budwood.pipeline.kind import kind_of
+from budwood.reports import shrink
 from budwood.reports.audit import SACRIFICES, gate_name
 from budwood.reports.evidence import guards, shown_pairs
 from budwood.reports.room import Room
@@ -66,6 +67,8 @@ def _gate(run: Run, result: Result) -> str:
         return f"`{result.verdict}`, by {', '.join(failed)}."
     if result.edit is None or result.verdict == "errored":
         return f"`{result.verdict}`, with nothing to approve."
+    if result.shrink and result.own:
+        return f"`{result.verdict}`. {shrink.bound(result)}"
     passed = [finding.gate for finding in result.findings if finding.outcome == "pass"]
     if not kind_of(result.artifact.kind).rests_on_a_model or not guards(result):
         return f"`{result.verdict}`; {count(len(passed), 'gate')} passed."

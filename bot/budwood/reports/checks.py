@@ -109,6 +109,8 @@ def _concerns(finding: Finding, comparison: Comparison, pair: Pair) -> bool:
         return False
     if finding.gate == "critical cases":
         return pair.critical
+    if finding.gate == "broken cases":
+        return pair.broken
     if finding.gate in _PURPOSES:
         return not comparison.relation and pair.purpose == _PURPOSES[finding.gate]
     return finding.gate in ("neighbour", "taken requests") and bool(comparison.relation)

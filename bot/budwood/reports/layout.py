@@ -7,7 +7,7 @@ from budwood.base.prose import prose
 from budwood.gates.finding import Finding
 from budwood.ledger.record import Result, Run
 from budwood.pipeline.kind import kind_of
-from budwood.reports import checks, standing
+from budwood.reports import checks, shrink, standing
 from budwood.reports.answers import four_answers
 from budwood.reports.audit import audit_section, describe_finding
 from budwood.reports.conduct import cost_of, how_it_was_run
@@ -70,11 +70,12 @@ def lay_out(
             standing.warnings(run, result, room),
             room.trim(" ".join(notes), 2),
             table,
+            shrink.what_went(result),
             details(wording.evidence_title, own_evidence) if is_long else own_evidence,
             reason(run, result, room) if not failed else "",
             sample,
             checks.flipped(result, room) if not worse and room.words > 4 else "",
-            four_answers(run, result, room) if result.own or result.findings else "",
+            four_answers(run, result, room) if result.own or (result.findings and not result.shrink) else "",
         )
         rest = paragraphs(*room.whole, unshown, numbers)
         return paragraphs(top, diff, details(SCORES, rest) if rest else "", gates)

@@ -13,7 +13,7 @@ _SACRIFICES: dict[Sacrifice, str] = {
     "neighbours": "measures fewer related skills",
     "repeats": "repeats cases less often",
     "search steps": "tries fewer edits",
-    "target cases": "writes fewer cases for the request",
+    "target cases": "writes fewer cases",
 }
 
 
@@ -30,10 +30,12 @@ def plan_report(plan: Forecast, control: bool) -> str:
         f"It has {cases['train']} training, {cases['val']} validation and {cases['holdout']} held-out cases.",
         "\n".join(f"{number}. {step}" for number, step in enumerate(filter(None, steps), 1)),
         "A control proposes nothing, and claims no gain." if control else smallest_gain(plan),
-        _fitting(plan),
-        _left_out(plan),
-        f"{_basis(plan.reply_tokens)} {_limits(plan)}",
+        small_print(plan),
     )
+
+
+def small_print(plan: Forecast) -> str:
+    return paragraphs(_fitting(plan), _left_out(plan), f"{_basis(plan.reply_tokens)} {_limits(plan)}")
 
 
 def comparison_plan_report(plan: ComparisonForecast) -> str:

@@ -9,7 +9,7 @@ from budwood.base.prose import prose, shortened, title_words
 from budwood.gates.comparison import change_in
 from budwood.ledger.record import Result, Run
 from budwood.pipeline.environment import Progress
-from budwood.reports import standing
+from budwood.reports import shrink, standing
 from budwood.reports.conduct import cost_of, tried
 from budwood.reports.layout import lay_out
 from budwood.reports.room import Room
@@ -39,11 +39,12 @@ def account(run: Run, on_github: bool = False, beside: str = "") -> str:
             f"Spent: {cost_of(run)}.",
         )
     title = "The edit" if run.branch or run.unmeasured else "The best edit, which is not proposed"
+    is_a_search = not result.shrink or result.verdict == "errored"
     return lay_out(
         run,
         result,
         headline(run, on_github),
-        lambda room: _lead(run, result, room),
+        lambda room: _lead(run, result, room) if is_a_search else _lead_of_a_shrink(result, room),
         notes=[*run.notes, *(run.growth.notes if result.own is None else ())],
         diff_title="" if on_github and run.branch else title,
         beside=beside,
@@ -64,6 +65,8 @@ def headline(run: Run, on_github: bool = False) -> str:
         return (
             f"Control: with random edits, {name} {found}." if result.edit else f"Control: no random edit helped {name}."
         )
+    if result.shrink and result.verdict in ("improved", "unproven", "no_gain"):
+        return shrink.headline(result, bool(run.branch), nothing)
     if result.verdict in ("improved", "unproven"):
         opening, claim = _claim(run, result)
         return f"{opening if run.branch else 'Not proposed'}: {claim}."
@@ -112,6 +115,8 @@ def pull_title(run: Run) -> str:
     purpose = result.target.behavior if result.target else run.request.strip().partition("\n")[0]
     words = title_words(purpose, 12).rstrip(".")
     ending = " (unproven)" if result.verdict == "unproven" else ""
+    if result.shrink:
+        return f"Shrink {code(result.artifact.name, 80)}{ending}"
     return f"Evolve {code(result.artifact.name, 80)}{f': {words}' if words else ''}{ending}"
 
 
@@ -169,6 +174,10 @@ def _lead(run: Run, result: Result, room: Room) -> str:
     return paragraphs(" ".join(lines), "The evidence that is missing:" if missing and run.branch else "", missing)
 
 
+def _lead_of_a_shrink(result: Result, room: Room) -> str:
+    return standing.missing_evidence(result, room) if result.verdict in ("unproven", "no_gain") else ""
+
+
 def _next(run: Run, result: Result, on_github: bool) -> str:
     if run.unmeasured:
         how = (
@@ -192,6 +201,11 @@ def _next(run: Run, result: Result, on_github: bool) -> str:
 
 def _next_attempt(run: Run, result: Result, on_github: bool) -> str:
     again = "comment `/evolve`" if on_github else "run `budwood evolve`"
+    if result.shrink:
+        command = f"evolve {result.artifact.name} --shrink"
+        again = f"comment {code(f'/{command}')}" if on_github else f"run {code(f'budwood {command}')}"
+        if result.verdict in ("no_gain", "regressed"):
+            return shrink.advice(result, again)
     if run.growth.sessions:
         name = result.artifact.name
         anew = f"comment {code(f'/dojo improve {name}')}" if on_github else "run `budwood dojo improve`"

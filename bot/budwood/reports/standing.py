@@ -17,6 +17,8 @@ _NEARLY_ALL = 0.85
 _MUCH_LONGER = 0.25
 _PROBLEMS = {
     "critical cases": "breaks a critical case",
+    "broken cases": "breaks cases that passed",
+    "links": "loses a link or changes the front matter",
     "regression": "does worse on its own cases",
     "target": "makes the problem worse",
     "counter cases": "goes too far",

@@ -7,6 +7,7 @@ from budwood.ledger.record import Result, Run
 from budwood.models.budget import Usage
 from budwood.reports.audit import audit
 from budwood.reports.evidence import shown_pairs
+from budwood.reports.shrink import shrink_summary
 
 
 def summary(run: Run) -> dict[str, Any]:
@@ -21,6 +22,7 @@ def summary(run: Run) -> dict[str, Any]:
     search = (run.search.usage if run.search else Usage()).model_dump(include={"rollouts", "tokens"})
     facts = {"branch": run.branch, "search_usage": search, "control": run.control, "question": run.question or None}
     facts["unmeasured_edit"] = edit.diff if run.unmeasured and (edit := run.results[0].edit) else None
+    facts["shrink"] = shrink_summary(run.results[0])
     return {**common, **results[0], **facts, "target": _target(run.results[0], results[0])}
 
 

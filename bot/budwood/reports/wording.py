@@ -9,6 +9,7 @@ from budwood.base.registry import part_of
 from budwood.gates.comparison import change_in
 from budwood.ledger.record import Result, Run
 from budwood.reports.evidence import shown_pairs
+from budwood.reports.shrink import saving
 
 _SPLITS = {"train": "training", "val": "validation", "holdout": "held out"}
 _ORIGINS = {
@@ -69,7 +70,8 @@ def scores(result: Result) -> str:
     kind = "model-written " if written == len(pairs) else ""
     kind += "held-out " if result.own.searched and result.own.telling else ""
     cases = count(change.cases, f"{kind}case") + (f" ({written} model-written)" if 0 < written < len(pairs) else "")
-    return f"scored {percent(change.after)} on {cases}, against {percent(change.before)} before"
+    shorter = f"{saving(result)}, and " if result.shrink and saving(result) else ""
+    return f"{shorter}scored {percent(change.after)} on {cases}, against {percent(change.before)} before"
 
 
 def signal(run: Run, result: Result, checks: str = "Typed assertions (measured)") -> str:

@@ -9,6 +9,8 @@ import typer
 
 from budwood.base.errors import InputError
 from budwood.config.settings import read_settings
+from budwood.features.shrink import run as shrinking
+from budwood.features.shrink.forecast import ShrinkForecast, forecast_report
 from budwood.ledger.record import Run
 from budwood.ledger.store import Ledger
 from budwood.pipeline import compare as comparing
@@ -43,13 +45,18 @@ def evolve_command(
     dry_run: DryRun = False,
     pr: Annotated[bool, typer.Option("--pr", help="Open the pull request, with `GITHUB_TOKEN` or `GH_TOKEN`.")] = False,
     control: Annotated[bool, typer.Option("--control", help="Make random edits instead, and propose none.")] = False,
+    shrink: Annotated[bool, typer.Option("--shrink", help="Look for a shorter skill that does as well.")] = False,
     json: Json = False,
 ) -> None:
     """Search for a better text, measure it on held-out cases, and leave it on a branch."""
     limits = {key: value for key, value in (("max_rollouts", max_rollouts), ("max_tokens", max_tokens)) if value}
     if control and pr:
         raise InputError("The control proposes nothing, so there would be no pull request.", "Leave out `--pr`.")
-    request = EvolveRequest(name, guidance=" ".join(guidance or []), report=report, seed=seed, control=control)
+    if shrink and (control or report):
+        flag, aim = ("--control", "makes random edits") if control else ("--report", "asks for a fix")
+        raise InputError(f"`--shrink` keeps what a skill does, and `{flag}` {aim}.", "Leave out one of them.")
+    words = " ".join(guidance or [])
+    request = EvolveRequest(name, guidance=words, report=report, seed=seed, control=control, shrink=shrink)
     if dry_run:
         _show_plan(repo, request, limits, pr, json)
     else:
@@ -69,7 +76,8 @@ def run_evolve(repo: Path, request: EvolveRequest, limits: dict[str, int], pr: b
         if pr:
             origin = Origin(environment.repository)
         operator = environment.operator.model_copy(update=limits)
-        run = evolve(replace(environment, operator=operator, rescue=rescue), request)
+        search = shrinking.shrink if request.shrink else evolve
+        run = search(replace(environment, operator=operator, rescue=rescue), request)
         merge = None if origin else merge_if_allowed(environment.repository, run)
         pull = origin.publish(run) if origin else None
     if json:
@@ -86,8 +94,12 @@ def _show_plan(repo: Path, request: EvolveRequest, limits: dict[str, int], pr: b
     with open_environment(repo) as environment:
         if pr:
             Origin(environment.repository)  # It refuses a token or a branch that could give no pull request.
-        plan = dry_run(replace(environment, operator=environment.operator.model_copy(update=limits)), request)
-    show_json(plan.model_dump(mode="json")) if json else show(plan_report(plan, request.control))
+        forecast = shrinking.dry_run if request.shrink else dry_run
+        plan = forecast(replace(environment, operator=environment.operator.model_copy(update=limits)), request)
+    if json:
+        show_json(plan.model_dump(mode="json"))
+    else:
+        show(forecast_report(plan) if isinstance(plan, ShrinkForecast) else plan_report(plan, request.control))
 
 
 def merge_if_allowed(repository: Repository, run: Run) -> str | None:

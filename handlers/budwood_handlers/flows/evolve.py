@@ -8,6 +8,7 @@ from budwood.base.errors import BudwoodError, CancelledError, InputError
 from budwood.base.markdown import code, listed, paragraphs
 from budwood.catalog.catalog import Catalog
 from budwood.catalog.entry import Entry
+from budwood.features.shrink.run import require_shrinkable, shrink
 from budwood.models.choice import choose_models
 from budwood.pipeline.evolve import evolve
 from budwood.pipeline.kept import require_unmeasured, unmeasured_runs
@@ -26,21 +27,39 @@ from budwood_handlers.slash import Request, command, first_word
 
 _RUN_ID = re.compile(r"r-[0-9a-f]+", re.IGNORECASE)
 _SPELT_AS_A_NAME = re.compile(r"\w[-_:/]\w|^`")
+_SHRINK = re.compile(r"(?<!\S)`?(?:--|[–—])shrink`?[.,:]?(?!\S) *", re.IGNORECASE)
+"""A phone turns two hyphens into a dash."""
 
 
-@command("evolve", "Search for a better text. The label `evolve` does the same", "[NAME] [guidance]", place="issue")
+@command(
+    "evolve",
+    "Search for a better text. The label `evolve` does the same",
+    "[NAME] [--shrink] [guidance]",
+    place="issue",
+)
 def ask_to_evolve(request: Request, context: Context) -> None:
     """Refuse here what can be refused, so that nobody waits behind a run to hear of a misspelt name."""
     catalog, issue = Catalog(context.tree), context.github.issue(request.thread)
     about = None if is_dashboard(context, issue) else issue
-    entry, guidance = choose_artifact(catalog, request.command.argument, about)
-    queue_search(context, request, entry, guidance, about)
+    argument, is_shrink = without_shrink(request.command.argument)
+    entry, guidance = choose_artifact(catalog, argument, about)
+    queue_search(context, request, entry, guidance, about, is_shrink)
 
 
-def queue_search(context: Context, request: Request, entry: Entry, guidance: str, about: Issue | None) -> None:
+def without_shrink(argument: str) -> tuple[str, bool]:
+    """Take `--shrink` out of a command's line, and tell whether it was there."""
+    rest, found = _SHRINK.subn("", argument)
+    return rest.strip(), bool(found)
+
+
+def queue_search(
+    context: Context, request: Request, entry: Entry, guidance: str, about: Issue | None, is_shrink: bool = False
+) -> None:
     """`about` is the issue that reports the fault, which a proposal may close."""
     entry.usable_version()
     entry.require_changeable()
+    if is_shrink:
+        require_shrinkable(entry, context.settings)
     require_can_start(context)
     task = Evolve.on(
         context,
@@ -50,6 +69,7 @@ def queue_search(context: Context, request: Request, entry: Entry, guidance: str
         guidance=paragraphs(guidance, request.command.below),
         report=_report_of(about, entry.artifact.name) if about else "",
         is_for_thread=about is not None,
+        shrink=is_shrink,
     )
     context.announce(task, request.key, messages.queued(f"a search on {code(task.name)}"))
 
@@ -79,7 +99,7 @@ def ask_to_resume(request: Request, context: Context) -> None:
 def _report_of(issue: Issue, name: str) -> str:
     """The command that an issue may hold is no part of what it says went wrong."""
     asking = re.compile(rf"^ {{0,3}}/evolve(?: +`?{re.escape(name)}`?)?(?!\S) *", re.IGNORECASE | re.MULTILINE)
-    return paragraphs(issue.title, asking.sub("", redact_pasted(issue.body)).strip())
+    return paragraphs(issue.title, without_shrink(asking.sub("", redact_pasted(issue.body)))[0])
 
 
 def require_can_start(context: Context) -> None:
@@ -121,6 +141,7 @@ class Evolve(Task):
     """False where the thread only hears of the run, as the dashboard does."""
     resumes: str = ""
     """A run whose edit is to be measured, with no search."""
+    shrink: bool = False
 
     @classmethod
     def on(cls, context: Context, artifact: Artifact, thread: int, asked_in: int | None, **more: Any) -> Self:
@@ -134,13 +155,14 @@ class Evolve(Task):
             guidance=self.guidance,
             issue=self.thread if self.is_for_thread else None,
             report=self.report,
+            shrink=self.shrink,
         )
         if self.resumes:
             request = EvolveRequest.resuming(read_ledger(context).get(self.resumes), request.base)
         target = find_target(context, self.path, self.thread if self.is_revision else None)
         with open_environment(context, shows_progress=True) as environment:
             request = aimed_at(context, request, target, self.is_revision)
-            run = evolve(environment, request)
+            run = shrink(environment, request) if request.shrink else evolve(environment, request)
         publish(context, run, self.base, narrowed(target, request.rival_of(run)))
 
     def fail(self, context: Context, error: BudwoodError) -> None:

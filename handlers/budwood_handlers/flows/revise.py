@@ -4,7 +4,7 @@ from budwood.base.errors import InputError
 from budwood.base.markdown import code, paragraphs
 from budwood.base.values import Value
 from budwood_handlers.dispatch import on
-from budwood_handlers.flows.evolve import Evolve, require_can_start
+from budwood_handlers.flows.evolve import Evolve, require_can_start, without_shrink
 from budwood_handlers.flows.ours import proposal_in, read_ledger
 from budwood_handlers.github.events import Event, Pull, Text
 from budwood_handlers.github.pulls import read_pull
@@ -26,8 +26,10 @@ class ReviewEvent(Event):
 
 @command("evolve", "Revise budwood's proposal, and measure it again", "[guidance]", place="pull")
 def ask_to_revise(request: Request, context: Context) -> None:
-    guidance = paragraphs(request.command.argument, request.command.below)
-    _queue(context, request.thread, guidance, request.key, request.comment)
+    argument, is_shrink = without_shrink(request.command.argument)
+    _queue(
+        context, request.thread, paragraphs(argument, request.command.below), request.key, request.comment, is_shrink
+    )
 
 
 @on("pull_request_review", "submitted")
@@ -60,7 +62,9 @@ def _line_under(hunk: str) -> str:
     return f', at "{line[1:].strip()}"' if line[1:].strip() and not line.startswith("@@") else ""
 
 
-def _queue(context: Context, number: int, guidance: str, key: str, comment: int | None = None) -> None:
+def _queue(
+    context: Context, number: int, guidance: str, key: str, comment: int | None = None, is_shrink: bool = False
+) -> None:
     pull = read_pull(context.github, number)
     proposal = proposal_in(context, read_ledger(context), pull)
     if proposal is None or pull.state != "open":
@@ -73,7 +77,12 @@ def _queue(context: Context, number: int, guidance: str, key: str, comment: int 
             "`/evolve` revises only what a search made.",
             "Push your edits to the branch, and they are measured. Or merge it, and then evolve the skill.",
         )
+    if is_shrink and not proposal.is_shrink:
+        raise InputError(
+            "This proposal is no shrink, and a revision keeps its aim.",
+            "Merge or close it, and then comment `/evolve NAME --shrink` on an issue.",
+        )
     require_can_start(context)
     artifact = proposal.results[0].artifact
-    task = Evolve.on(context, artifact, number, comment, guidance=guidance, is_revision=True)
+    task = Evolve.on(context, artifact, number, comment, guidance=guidance, is_revision=True, shrink=proposal.is_shrink)
     context.announce(task, key, messages.queued(f"a revision of the edit to {code(artifact.name)}"))

@@ -48,7 +48,7 @@ def test_a_shrinking_budget_gives_things_up_in_order_and_the_plan_says_so(repo, 
     budget(usd)
     assert (
         "the plan skips the run with no skill; measures fewer related skills; repeats cases less often; "
-        "tries fewer edits; writes fewer cases for the request."
+        "tries fewer edits; writes fewer cases."
     ) in " ".join(repo.run(*COMPLAIN, "--dry-run").out.split())
 
 

@@ -1,0 +1,1 @@
+"""Making a skill shorter, with proof that it does as well."""
