@@ -3,7 +3,8 @@
     TEST_DATABASE_URL=$(.ci/start-postgres) python benchmarks/deliveries.py
 
 Each delivery is a different comment, on a new connection, and the worker handles them meanwhile on the same machine.
-A delivery is lost unless it was answered 202 and its job then ended well.
+A delivery is lost unless it was answered 202 and its job then ended well. The bare route reads the same bodies, from
+the same clients, under the same server, just before each database's turn.
 """
 
 import argparse
@@ -46,7 +47,7 @@ def make_deliveries(github, number):
 
 
 def send(url, deliveries, clients):
-    """Give the number accepted, and the figures for the table."""
+    """Give the number accepted, the p99, and the figures for the table."""
 
     def timed(delivery):
         started = time.perf_counter()
@@ -56,7 +57,8 @@ def send(url, deliveries, clients):
     with ThreadPoolExecutor(clients) as pool:
         statuses, times = zip(*pool.map(timed, deliveries), strict=True)
     rate, percentiles = len(times) / (time.perf_counter() - started), statistics.quantiles(times, n=100)
-    return statuses.count(202), f"{percentiles[49]:.0f} | {percentiles[98]:.0f} | {max(times):.0f} | {rate:.0f}"
+    figures = f"{percentiles[49]:.0f} | {percentiles[98]:.0f} | {max(times):.0f} | {rate:.0f}"
+    return statuses.count(202), percentiles[98], figures
 
 
 def bare_app():
@@ -75,24 +77,28 @@ def measure_floor(folder, options):
         while post(f"http://{address}/webhook", *deliveries[0]) != 202:
             assert server.is_alive()
             time.sleep(0.1)
-        accepted, figures = send(f"http://{address}/webhook", deliveries, options.clients)
+        accepted, p99, figures = send(f"http://{address}/webhook", deliveries, options.clients)
     finally:
         server.terminate()
         server.join()
-    print(f"| A bare Flask route | {len(deliveries) - accepted} | {figures} | |", flush=True)
+    print(f"| A bare Flask route | {len(deliveries) - accepted} | {figures} | | |", flush=True)
+    return p99
 
 
-def measure_service(folder, database, options):
+def measure_service(folder, database, options, floor):
     with FakeModel() as model, new_database(database) as url, open_service(folder, model, url) as service:
         deliveries = make_deliveries(service.github, options.deliveries)
         service.serve()
         service.wait_until(lambda: service.logged("worker started"))
         started = time.perf_counter()
-        accepted, figures = send(f"{service.url}/webhook", deliveries, options.clients)
+        accepted, p99, figures = send(f"{service.url}/webhook", deliveries, options.clients)
         service.wait_until(lambda: service.log_text.count('"job ended"') >= accepted)
+        # Other jobs end too, so the log's count is reached a little early.
+        service.finish_jobs()
         seconds = time.perf_counter() - started
         handled = service.metric('budwood_jobs{kind="delivery",state="done"}')
-    print(f"| {database} | {len(deliveries) - min(accepted, handled):.0f} | {figures} | {seconds:.0f} |", flush=True)
+    lost = len(deliveries) - min(accepted, handled)
+    print(f"| {database} | {lost:.0f} | {figures} | {seconds:.0f} | {p99 / floor:.1f} |", flush=True)
 
 
 def main():
@@ -101,12 +107,15 @@ def main():
     parser.add_argument("--clients", type=int, default=8)
     parser.add_argument("--database", choices=["sqlite", "postgresql"], action="append")
     options = parser.parse_args()
-    print("| Server | Lost | Median (ms) | p99 (ms) | Slowest (ms) | Answers a second | All handled after (s) |")
-    print("| --- |" + " ---: |" * 6)
+    print(
+        "| Server | Lost | Median (ms) | p99 (ms) | Slowest (ms) | Answers a second | All handled after (s) "
+        "| p99 over the bare route's |"
+    )
+    print("| --- |" + " ---: |" * 7)
     with tempfile.TemporaryDirectory() as folder:
-        measure_floor(Path(folder, "floor"), options)
         for database in options.database or ["sqlite", "postgresql"]:
-            measure_service(Path(folder, database), database, options)
+            floor = measure_floor(Path(folder, f"before-{database}"), options)
+            measure_service(Path(folder, database), database, options, floor)
 
 
 if __name__ == "__main__":

@@ -7,8 +7,10 @@ import sqlalchemy as sa
 from dbos import DBOSClient, EnqueueOptions
 
 from budwood.base.values import digest
+from budwood_handlers.dispatch import Deliver
 from budwood_handlers.jobs.tasks import Job, Task, job_prefix
 from budwood_handlers.store import repositories
+from budwood_handlers.store.inbox import Entry, Inbox
 
 APPLICATION = "budwood"
 VERSION = "1"
@@ -17,6 +19,7 @@ QUICK, PAID, TURNS = "quick", "paid", "turns"
 _UNFINISHED = ["PENDING", "ENQUEUED", "DELAYED"]
 _FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 _BATCH = 500
+_ENTRIES_AT_ONCE = 25
 
 
 class DurableJobs:
@@ -27,7 +30,7 @@ class DurableJobs:
             # Waiting for the database to come back would hold a delivery past GitHub's patience.
             retry_connection_errors=False,
         )
-        self._database = database
+        self._database, self._inbox = database, Inbox.beside(database)
 
     def enqueue(self, task: Task, key: object) -> None:
         job = Job.of(task, key)
@@ -40,10 +43,24 @@ class DurableJobs:
         if job.task.paid or job.task.takes_turns:
             options["queue_name"] = PAID if job.task.paid else TURNS
             options["queue_partition_key"] = str(job.task.repo.id)
-        self._client.enqueue(options, job.id, job.task.kind, job.task.model_dump_json(), attempt)
+        self._client.enqueue(options, *_arguments(job, attempt))
 
-    def submit_sync(self, installation: int, key: str) -> None:
-        self._client.enqueue(_options("sync", f"sync-{digest(key)[:24]}"), installation)
+    def accept(self, delivery: Deliver, key: str) -> None:
+        job = Job.of(delivery, key)
+        self._accept(Entry(f"{job.id}.0", "job", _arguments(job, 0)))
+
+    def accept_sync(self, installation: int, key: str) -> None:
+        self._accept(Entry(f"sync-{digest(key)[:24]}", "sync", [installation]))
+
+    def collect(self) -> bool:
+        """Queue some of what is in the inbox, and say if there was any. Nothing leaves it before it is queued."""
+        if not self._inbox or not (entries := self._inbox.oldest(_ENTRIES_AT_ONCE)):
+            return False
+        with self._database.begin() as connection:
+            for entry in entries:
+                self._client.enqueue_in_transaction(connection, _options(entry.workflow, entry.name), *entry.arguments)
+        self._inbox.remove(entries)
+        return True
 
     def submit_chore(self, name: str, wait_seconds: float) -> None:
         now = datetime.now(UTC)
@@ -51,8 +68,9 @@ class DurableJobs:
 
     def count_unfinished(self, queue: str) -> int:
         names = [QUICK, TURNS] if queue == QUICK else [queue]
+        uncollected = self._inbox.count() if self._inbox and queue == QUICK else 0
         found = self._client.list_workflows(queue_name=names, status=_UNFINISHED, load_input=False, load_output=False)
-        return len(found)
+        return uncollected + len(found)
 
     def drop(self, repository: int) -> None:
         """Delete a repository's jobs and deliveries, finished or not."""
@@ -67,6 +85,14 @@ class DurableJobs:
 
     def close(self) -> None:
         self._client.destroy()
+        if self._inbox:
+            self._inbox.close()
+
+    def _accept(self, entry: Entry) -> None:
+        if self._inbox:
+            self._inbox.add(entry)
+        else:
+            self._client.enqueue(_options(entry.workflow, entry.name), *entry.arguments)
 
     def _list(self, prefix: str | None, status: list[str] | None = None, before: str | None = None) -> list[str]:
         found = self._client.list_workflows(
@@ -77,6 +103,10 @@ class DurableJobs:
     def _delete(self, names: list[str]) -> None:
         for start in range(0, len(names), _BATCH):
             self._client.delete_workflows(names[start : start + _BATCH])
+
+
+def _arguments(job: Job, attempt: int) -> list[str | int]:
+    return [job.id, job.task.kind, job.task.model_dump_json(), attempt]
 
 
 def _options(workflow: str, name: str, wait_seconds: float = 0) -> EnqueueOptions:

@@ -14,6 +14,7 @@ from budwood.sandbox.launch import choose_sandbox
 from budwood_handlers.service.logs import log_as_json, secrets_in_environment
 from budwood_handlers.service.settings import AppSettings
 from budwood_handlers.store.database import open_database
+from budwood_handlers.store.inbox import Inbox
 from budwood_handlers.store.schema import migrate
 
 
@@ -50,6 +51,8 @@ class Setup:
         database = open_database(self.database_url)
         try:
             migrate(database)
+            if inbox := Inbox.beside(database):
+                inbox.close()
         except sa.exc.DBAPIError as error:
             raise unusable_database(error) from None
         finally:

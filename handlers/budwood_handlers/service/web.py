@@ -1,7 +1,6 @@
 """The routes. A delivery is checked, stored and answered; workers do the rest."""
 
 import hmac
-import threading
 import time
 from collections.abc import Iterator
 
@@ -18,7 +17,6 @@ from werkzeug.exceptions import HTTPException
 from budwood.base.errors import BudwoodError
 from budwood_handlers.dispatch import Deliver, Envelope
 from budwood_handlers.github.accounts import Accounts
-from budwood_handlers.jobs.tasks import Job
 from budwood_handlers.pasted import redact_payload
 from budwood_handlers.service.queue import PAID, QUICK, DurableJobs
 from budwood_handlers.service.setup import Setup
@@ -38,8 +36,6 @@ def create_app(setup: Setup) -> flask.Flask:
     jobs = DurableJobs(setup.database_url, database)
     metrics = Metrics(database, jobs, setup.settings.worker_timeout_seconds)
     secret, accounts = setup.settings.signing_secret(), setup.settings.accounts
-    # SQLite has one writer, and those who wait for it sleep and try again in no order. A line is quicker.
-    writers = threading.Semaphore(1 if database.dialect.name == "sqlite" else 8)
     app = flask.Flask(__name__, static_folder=None)
     app.config.update(MAX_CONTENT_LENGTH=MAX_DELIVERY_BYTES, MAX_FORM_MEMORY_SIZE=MAX_DELIVERY_BYTES)
 
@@ -47,8 +43,7 @@ def create_app(setup: Setup) -> flask.Flask:
     def webhook() -> ResponseReturnValue:
         with metrics.answer_seconds.time():
             event, key, payload = _read_delivery(flask.request, secret)
-            with writers:
-                is_stored = _store(jobs, accounts, event, key, payload)
+            is_stored = _store(jobs, accounts, event, key, payload)
         return {"status": "accepted" if is_stored else "ignored"}, 202
 
     @app.get("/healthz")
@@ -90,9 +85,9 @@ def _store(jobs: DurableJobs, accounts: Accounts, event: str, key: str, payload:
         if not _may_be_admitted(accounts, repo.full_name):
             return False
         text = redact_payload(text)
-        jobs.submit(Job.of(Deliver(repo=repo, event=event, action=envelope.action, payload=text), key))
+        jobs.accept(Deliver(repo=repo, event=event, action=envelope.action, payload=text), key)
     elif envelope.installation:
-        jobs.submit_sync(envelope.installation.id, key)
+        jobs.accept_sync(envelope.installation.id, key)
     return True
 
 

@@ -12,6 +12,7 @@ import threading
 import time
 from typing import NoReturn
 
+import sqlalchemy as sa
 import structlog
 from dbos import DBOS, DBOSConfig, error
 
@@ -28,6 +29,7 @@ from budwood_handlers.store.database import open_database
 _SCHEDULES = {"redeliver": "*/10 * * * *", "tidy": "7 * * * *"}
 _QUICK_JOBS, _TURN_JOBS = 8, 2
 _BEATS_IN_A_TIMEOUT = 6
+_INBOX_POLL_SECONDS = 0.1
 
 log = structlog.get_logger()
 
@@ -53,12 +55,23 @@ def work(setup: Setup) -> NoReturn:
             if heartbeat.beat():
                 # A worker has no port, so this is what a health check looks at.
                 (home / "workers" / f"{socket.gethostname()}.alive").touch()
-            stop.wait(settings.worker_timeout_seconds / _BEATS_IN_A_TIMEOUT)
+            _collect_for(settings.worker_timeout_seconds / _BEATS_IN_A_TIMEOUT, queue, stop)
         log.info("worker stopped", worker=name)
         try:
             workers.beat(database, name, workers.STOPPED)
         finally:
             os._exit(0)
+
+
+def _collect_for(seconds: float, queue: DurableJobs, stop: threading.Event) -> None:
+    deadline = time.monotonic() + seconds
+    try:
+        while not stop.is_set() and time.monotonic() < deadline:
+            if not queue.collect():
+                stop.wait(_INBOX_POLL_SECONDS)
+    except sa.exc.SQLAlchemyError as error:
+        log.error("database unavailable", error=str(getattr(error, "orig", error)))
+        stop.wait(deadline - time.monotonic())
 
 
 def _take_over(worker: str) -> None:

@@ -1,5 +1,6 @@
 """Opening the database, and what its tables share."""
 
+import functools
 from typing import Any
 
 import sqlalchemy as sa
@@ -15,10 +16,11 @@ marks = sa.Table(
 )
 
 
-def open_database(url: str) -> sa.Engine:
+def open_database(url: str | sa.URL, *pragmas: str) -> sa.Engine:
+    """SQLite gets the `pragmas` after the usual ones."""
     engine = sa.create_engine(url, hide_parameters=True, pool_pre_ping=True, max_overflow=40)
     if engine.dialect.name == "sqlite":
-        sa.event.listen(engine, "connect", _prepare_sqlite)
+        sa.event.listen(engine, "connect", functools.partial(_prepare_sqlite, pragmas))
     return engine
 
 
@@ -41,6 +43,6 @@ def write_mark(connection: sa.Connection, name: str, value: int) -> None:
     put(connection, marks, name=name, value=value)
 
 
-def _prepare_sqlite(connection: Any, _: object) -> None:
-    for pragma in ("busy_timeout=30000", "journal_mode=WAL", "foreign_keys=ON"):
+def _prepare_sqlite(pragmas: tuple[str, ...], connection: Any, _: object) -> None:
+    for pragma in ("busy_timeout=30000", "journal_mode=WAL", "foreign_keys=ON", *pragmas):
         connection.execute(f"PRAGMA {pragma}")

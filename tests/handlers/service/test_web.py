@@ -4,9 +4,12 @@ import hmac
 import json
 import logging
 import socket
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
 
 import pytest
+import sqlalchemy as sa
 import structlog
 from dbos import DBOSClient
 
@@ -17,6 +20,7 @@ from budwood_handlers.service.setup import Setup
 from budwood_handlers.service.web import MAX_DELIVERY_BYTES, create_app
 from budwood_handlers.store import repositories
 from budwood_handlers.store.database import open_database
+from budwood_handlers.store.inbox import Inbox
 from support.app import fake_github
 from support.model import KEY
 from support.repos import budwood
@@ -70,6 +74,42 @@ def test_a_delivery_is_stored_once_whether_it_comes_as_json_or_as_a_form(github,
     assert (client.post("/webhook", **as_form).status_code, stored(client)) == (202, 1)
     assert (client.post("/webhook", **signed(github, delivery, delivery.body)).status_code, stored(client)) == (202, 1)
     assert 'budwood_deliveries_total{status="202"} 2.0' in client.get("/metrics").text
+
+
+def test_deliveries_are_answered_while_a_worker_holds_the_database_and_each_is_queued_once(github, setup, delivery):
+    app, database = create_app(setup), open_database(setup.database_url)
+
+    def send(key):
+        request = signed(github, delivery, delivery.body, **{"X-GitHub-Delivery": str(key)})
+        return app.test_client().post("/webhook", **request).status_code
+
+    with database.begin() as connection, ThreadPoolExecutor(8) as clients:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        assert set(clients.map(send, [*range(30), *range(30)])) == {202}
+    queue = DurableJobs(setup.database_url, database)
+    assert queue.collect() and send(0) == 202
+    while queue.collect():
+        pass
+
+    assert len(DBOSClient(system_database_url=setup.database_url).list_workflows()) == stored(app.test_client()) == 30
+
+
+@pytest.mark.parametrize("step", [(DBOSClient, "enqueue_in_transaction"), (Inbox, "remove")], ids=lambda step: step[1])
+def test_a_worker_that_stops_while_it_collects_loses_and_doubles_nothing(github, setup, client, delivery, step):
+    client.post("/webhook", **signed(github, delivery, delivery.body))
+    queue = DurableJobs(setup.database_url, open_database(setup.database_url))
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(*step, lambda *_: sys.exit())
+        queue.collect()
+
+    assert (queue.collect(), queue.collect(), stored(client)) == (True, False, 1)
+
+
+def test_a_delivery_that_cannot_be_stored_is_refused(github, setup, client, delivery):
+    with sa.create_engine(f"{setup.database_url}-inbox").begin() as connection:
+        connection.exec_driver_sql("DROP TABLE inbox")
+
+    assert client.post("/webhook", **signed(github, delivery, delivery.body)).status_code == 503
 
 
 @pytest.mark.parametrize(("accounts", "kept"), [("other, @ACME", 1), ("acme-labs", 0), ("", 1), ("*", 1)])
@@ -131,6 +171,7 @@ def test_finished_records_go_when_old_or_of_no_installed_repository(github, setu
     def left():
         return [record.workflow_id for record in records.list_workflows()]
 
+    queue.collect()
     queue.expire(0)
     assert len(left()) == 2
     records.cancel_workflows(left())
