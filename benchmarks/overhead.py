@@ -1,5 +1,12 @@
-"""What budwood adds to a model's own time: whole runs of `budwood evolve` against a scripted endpoint."""
+"""What budwood adds to a model's own time: whole runs of `budwood evolve` against a scripted endpoint.
 
+The ideal keeps the endpoint full from start to end. A run misses it in two ways: no call is under way (idle), or fewer
+are than the endpoint takes, because the next step needs their answers.
+"""
+
+import argparse
+import compileall
+import itertools
 import json
 import os
 import re
@@ -14,7 +21,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from support.edits import add, is_review, review
-from support.image import build_image
+from support.image import ROOT, build_image
 from support.model import FakeModel, Refusal, Request
 from support.repos import Repo, cases, skill_files
 
@@ -27,11 +34,19 @@ class Endpoint:
 
     def __init__(self, seconds: float, most: int) -> None:
         self.seconds, self.slots, self.calls = seconds, threading.Semaphore(most), Counter[str]()
+        self.starts: list[float] = []
+
+    @property
+    def busy_seconds(self) -> float:
+        """The time in which at least one call was under way."""
+        gaps = (later - earlier for earlier, later in itertools.pairwise(sorted(self.starts)))
+        return self.seconds + sum(min(gap, self.seconds) for gap in gaps)
 
     def __call__(self, request: Request) -> str | Refusal:
         if not self.slots.acquire(blocking=False):
             self.calls["refused"] += 1
             return Refusal(429, "Too many requests")
+        self.starts.append(time.monotonic())
         time.sleep(self.seconds)
         self.calls["answered"] += 1
         self.slots.release()
@@ -60,20 +75,27 @@ def evolve(count: int, endpoint: Endpoint, sandbox: str) -> dict:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--cases", type=int, action="append", help="Measure only a run of this many cases.")
+    chosen = [(count, CONCURRENCY) for count in parser.parse_args().cases or ()]
+    for folder in ("bot", "handlers"):  # An install has its bytecode, and a checkout may not.
+        compileall.compile_dir(ROOT / folder, quiet=1)
     print(
-        "| Cases | Endpoint takes at once | Calls | 429s | Held-out cases scored | Seconds | Ideal | Ratio | Peak MB |"
+        "| Cases | Endpoint takes at once | Calls | 429s | Held-out cases scored | Seconds | Idle | Ideal | Ratio "
+        "| Peak MB |"
     )
-    print(f"|{' ---: |' * 9}")
-    for count, most in ((100, CONCURRENCY), (500, CONCURRENCY), (2000, CONCURRENCY), (100, 6)):
+    print(f"|{' ---: |' * 10}")
+    for count, most in chosen or ((100, CONCURRENCY), (500, CONCURRENCY), (2000, CONCURRENCY), (100, 6)):
         run = evolve(count, endpoint := Endpoint(1, most), "container")
         calls, ideal = endpoint.calls, endpoint.calls["answered"] / most
         print(
             f"| {count:,} | {most} | {calls['answered']:,} | {calls['refused']} "
             f"| {run['scored_on']} of {count * 2 // 5} "
-            f"| {run['seconds']:.1f} | {ideal:.1f} | {run['seconds'] / ideal:.2f} | {run['mb']:.0f} |",
+            f"| {run['seconds']:.1f} | {run['seconds'] - endpoint.busy_seconds:.1f} "
+            f"| {ideal:.1f} | {run['seconds'] / ideal:.2f} | {run['mb']:.0f} |",
             flush=True,
         )
-    for _ in range(3):
+    for _ in range(0 if chosen else 3):
         run = evolve(2000, Endpoint(0, CONCURRENCY), "process")
         each = run["cpu"] / run["usage"]["rollouts"] * 1000
         print(f"{each:.2f} ms of CPU a rollout, over {run['usage']['rollouts']:,}, with start-up and the sandbox's.")

@@ -46,6 +46,9 @@ JOBS = {
 }
 """All that a sandbox will perform, by `job_name`."""
 
+_LIKELY_MODULES = ("budwood.harnesses.rollouts", "budwood.kinds.skill.rules")
+"""What most jobs need, and so what a sandbox loads if it has to wait for its job."""
+
 _MODULES = {
     "TRAITS": "",
     "RULES": ".rules",
@@ -78,7 +81,7 @@ def main(kinds: Mapping[str, str] = KINDS) -> None:
     from budwood.sandbox.guest import serve
 
     load_kinds(kinds)
-    serve(job_class)
+    serve(job_class, _LIKELY_MODULES)
 
 
 @functools.cache

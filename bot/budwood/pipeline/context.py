@@ -35,9 +35,9 @@ from budwood.pipeline.environment import Environment, Progress
 from budwood.pipeline.fitting import Size
 from budwood.sandbox.host import Conversation
 from budwood.sandbox.protocol import Job, Order
+from budwood.sandbox.standby import Standby
 
 R = TypeVar("R", bound=Value)
-_GRACE_SECONDS = 30
 CANCELLED = "The run was cancelled."
 
 
@@ -71,6 +71,7 @@ class RunContext:
         self.budget = Budget.lower_of(environment.operator, self.settings.budget)
         self.withheld = Withheld(environment.vault or FolderVault(environment.operator.home / "trace-cases"))
         self._broker: Broker | None = None
+        self._standby = Standby(sandbox, environment.run_id)
         self.interruption: BaseException | None = None
         """What cut the run short, if it still gave a result. The caller keeps that result, and then raises this."""
         self._ends_gently = False
@@ -82,6 +83,7 @@ class RunContext:
     def __exit__(self, *_: object) -> None:
         if self._broker:
             self._broker.close()
+        self._standby.close()
 
     @functools.cached_property
     def ledger(self) -> Ledger:
@@ -95,6 +97,7 @@ class RunContext:
         if self._broker is None:
             operator = self.environment.operator
             names = choose_models(operator, self.settings)
+            self._standby.prepare(math.ceil(self.budget.minutes * 60))
             providers = {name: connect(name, operator, self.say) for name in set(names.values())}
             models = {role: providers[name] for role, name in names.items()}
             self._broker = Broker(models, self.budget, self.environment.journal)
@@ -141,8 +144,8 @@ class RunContext:
             def tick() -> None:
                 self.say(stage, min(rollouts, self.usage.rollouts - begun), rollouts)
 
-            seconds = math.ceil(max(0, self.budget.minutes * 60 - self.broker.meter.seconds)) + _GRACE_SECONDS
-            with self.environment.sandbox.start(self.environment.run_id, seconds) as process:
+            seconds = math.ceil(max(0, self.budget.minutes * 60 - self.broker.meter.seconds))
+            with self._standby.start(seconds) as process:
                 conversation = Conversation(process, self.broker, name)
                 result = conversation.run(order, tick, job.gives_best_so_far)
             try:

@@ -1,6 +1,9 @@
 """Running two versions on the same cases, and pairing what came of it."""
 
 import contextlib
+import functools
+import importlib
+import threading
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -97,6 +100,7 @@ def measure(
 
     `is_guarded` says that the run has a goal, and `is_strict` that any case breaks as a critical one does.
     """
+    _load_statistics()
     stopped_by = ""
 
     def follow_up(some: Sequence[Case], times: int, purpose: str) -> ByCase:
@@ -187,6 +191,12 @@ def measure_no_skill(
         if found:
             return NoSkill(cases=len(found), score=fmean(found.values()), baseline=fmean(scores[key] for key in found))
     return None
+
+
+@functools.cache
+def _load_statistics() -> None:
+    """The gates need SciPy, which takes half a second to load. It can do so while the model is answering."""
+    threading.Thread(target=importlib.import_module, args=["scipy.special"]).start()
 
 
 def _fallen(cases: Sequence[Case], outcomes: ByCase) -> list[Case]:

@@ -1,10 +1,12 @@
 """The sandbox's side. It performs one job, and reaches models only by asking the host."""
 
+import importlib
 import itertools
 import os
+import select
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from typing import Any, BinaryIO
 
@@ -46,15 +48,20 @@ class _Host:
         return reply
 
 
-def serve(job_class: JobClasses) -> None:
-    """`job_class` gives the class that has a `job_name`."""
+def serve(job_class: JobClasses, likely_modules: Iterable[str]) -> None:
+    """`job_class` gives the class that has a `job_name`. The `likely_modules` are loaded while no order has come."""
     hide_this_process()
     # The channel moves to private descriptors, so that neither a stray print nor a child process can write to it.
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "true"
-    order = Order.model_validate_json(incoming.readline())
+    for module in likely_modules:
+        if not select.select([incoming], [], [], 0)[0]:
+            importlib.import_module(module)
+    if not (line := incoming.readline()):
+        os._exit(0)
+    order = Order.model_validate_json(line)
     host = _Host(incoming, outgoing)
     threading.Thread(target=host.listen, daemon=True).start()
     host.send(_perform(order, host, job_class))

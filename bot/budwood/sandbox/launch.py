@@ -90,8 +90,8 @@ class Sandbox:
     @contextlib.contextmanager
     def start(self, run_id: str, seconds: int) -> Iterator["subprocess.Popen[bytes]"]:
         """Start the guest program. Nothing of it is left when the block ends."""
+        name = f"budwood-{run_id}-{secrets.token_hex(3)}"
         if self.engine:
-            name = f"budwood-{run_id}-{secrets.token_hex(3)}"
             argv = ["python", "-m", sandbox_program()]
             command = container.run_command(
                 self.engine,
@@ -126,7 +126,8 @@ class Sandbox:
                     with contextlib.suppress(ProcessLookupError, PermissionError):
                         os.killpg(process.pid, signal.SIGKILL)
                     process.wait()
-                    self.clear(run_id)
+                    if self.engine:
+                        container.remove(self.engine, name)
 
 
 def choose_sandbox(operator: Operator, may_fall_back: bool) -> Sandbox:

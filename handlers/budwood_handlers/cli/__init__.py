@@ -1,7 +1,9 @@
 """The `budwood` command. It finds the commands in this package's source, and imports only the one that is run."""
 
 import ast
+import atexit
 import functools
+import gc
 import importlib
 import os
 import signal
@@ -21,6 +23,7 @@ _TASKS = (
     "Add skills and memory",
     "Run the GitHub App",
 )
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 class _Listed(NamedTuple):
@@ -86,6 +89,9 @@ def _options(
 
 def main() -> None:
     """When the reader of the output leaves, end as other tools do. Typer's status for that, 1, means a regression."""
+    # Modules make many objects and no garbage, and searching them for it slows both the start and the end.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         try:
             app(prog_name="budwood")

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -24,9 +24,11 @@ from budwood.reports.new_cases import cases_report, cases_summary
 from budwood.reports.plan import comparison_plan_report, plan_report
 from budwood.reports.summary import summary
 from budwood.repository.git import Repository
-from budwood_handlers.cli.origin import Origin
 from budwood_handlers.cli.registry import command
 from budwood_handlers.cli.terminal import Json, Repo, brief, exit_with, notice, open_environment, show, show_json
+
+if TYPE_CHECKING:
+    from budwood_handlers.cli.origin import Origin
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Give the plan and its cost, and spend nothing.")]
 
@@ -74,7 +76,7 @@ def run_evolve(repo: Path, request: EvolveRequest, limits: dict[str, int], pr: b
     with open_environment(repo) as environment:
         origin = None
         if pr:
-            origin = Origin(environment.repository)
+            origin = _origin(environment.repository)
         operator = environment.operator.model_copy(update=limits)
         search = shrinking.shrink if request.shrink else evolve
         run = search(replace(environment, operator=operator, rescue=rescue), request)
@@ -93,7 +95,7 @@ def run_evolve(repo: Path, request: EvolveRequest, limits: dict[str, int], pr: b
 def _show_plan(repo: Path, request: EvolveRequest, limits: dict[str, int], pr: bool, json: bool) -> None:
     with open_environment(repo) as environment:
         if pr:
-            Origin(environment.repository)  # It refuses a token or a branch that could give no pull request.
+            _origin(environment.repository)  # It refuses a token or a branch that could give no pull request.
         forecast = shrinking.dry_run if request.shrink else dry_run
         plan = forecast(replace(environment, operator=environment.operator.model_copy(update=limits)), request)
     if json:
@@ -157,3 +159,9 @@ def cases_command(
         new = write_cases(environment, name, count)
     show_json(cases_summary(new)) if json else show(cases_report(new))
     raise typer.Exit(2 if new.growth.notes and not new.branch else 0)
+
+
+def _origin(repository: Repository) -> "Origin":
+    from budwood_handlers.cli.origin import Origin  # GitHub's client takes half a second to load.
+
+    return Origin(repository)
