@@ -52,11 +52,11 @@ class Past:
 
     def shrinks(self, held_out: Collection[Case]) -> int:
         """Count the shrinks that were measured since one was last merged, or else the searches on these cases."""
-        looks = 0
+        looks, tried = 0, [result for result in self._tried() if result.shrink]
         for run, result in self._results:
-            if result.shrink and self._ledger.event(run.id, "merged"):
+            if result.shrink and self._ledger.event(result.proposal or run.id, "merged"):
                 looks = 0
-            elif result.shrink and result in self._tried():
+            elif result in tried:
                 looks = max(looks, result.look)
         return max(looks, self.measurements(held_out))
 

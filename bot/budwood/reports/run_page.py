@@ -7,13 +7,13 @@ from budwood.base.numbers import percent
 from budwood.gates.comparison import Comparison, Pair, change_in
 from budwood.gates.statistics import Change, points
 from budwood.ledger.record import Candidate, Result, Run
-from budwood.reports import checks, layout, standing
+from budwood.reports import checks, layout, shrink, standing
 from budwood.reports.audit import audit_section, describe_finding
 from budwood.reports.conduct import how_it_was_run
 from budwood.reports.evidence import named_groups, shown_pairs
 from budwood.reports.history import full_report
 from budwood.reports.page import page_environment
-from budwood.reports.room import Room
+from budwood.reports.room import Room, unfolded
 
 _WHOLE = 1000
 """Room for any quotation, since a page has no need to be short."""
@@ -43,6 +43,7 @@ def _opening(run: Run, result: Result) -> str:
         standing.missing_evidence(result, room) if is_short else "",
         standing.warnings(run, result, room),
         standing.size_of_gain(run, result),
+        unfolded(shrink.what_went(result)),
         layout.reason(run, result, room),
     )
 

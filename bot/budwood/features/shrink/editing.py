@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from budwood.artifacts.markdown import leaves_fence_open
 from budwood.artifacts.model import Version
@@ -86,7 +87,7 @@ def shrunk(version: Version, passages: Sequence[Passage], changes: Sequence[Chan
             so_far = references.get(path, "")
             references[path] = so_far + ("" if heading in so_far else heading) + _spaced(passage.text, newline)
     head = version.text[: len(version.text) - sum(len(block.text) for block in old)]
-    kept = _tidied(new, _empty_headings(old))
+    kept = _tidied(new, old)
     body = "".join(block.text for block in kept)
     if kept and kept[-1] is not old[-1]:
         body = body.rstrip("\r\n") + newline
@@ -169,11 +170,13 @@ def _empty_headings(blocks: Sequence[Block]) -> set[Block]:
     return {*empty, *waiting}
 
 
-def _tidied(blocks: Sequence[Block], were_empty: set[Block]) -> list[Block]:
+def _doubled_rules(blocks: Sequence[Block]) -> set[Block]:
+    return {second for first, second in pairwise(blocks) if first.is_rule and second.is_rule}
+
+
+def _tidied(new: list[Block], old: Sequence[Block]) -> list[Block]:
     """Take out the headings that are left with nothing under them, and the rules with nothing between them."""
-    emptied = _empty_headings(blocks) - were_empty
-    kept: list[Block] = []
-    for block in blocks:
-        if block not in emptied and not (block.is_rule and kept and kept[-1].is_rule):
-            kept.append(block)
-    return kept
+    for find in (_empty_headings, _doubled_rules):
+        idle = find(new) - find(old)
+        new = [block for block in new if block not in idle]
+    return new

@@ -140,6 +140,8 @@ class _Shrinking(Evolution):
         self.search = Search(seed=self.request.seed, seen=seen, candidates=1)
         spent = context.usage
         sides = Sides(context, self.artifact, version, version.with_files(self._texts(tried)))
+        if not tried:
+            raise UntestableError("No passage that was to change got the cases that would cover it.", "Try again.")
         steered = steer({number: some for number, some in steering.items() if some}, sides, context.budget.rollouts)
         usd = ((context.usage.usd or 0) - (spent.usd or 0)) / max(1, context.usage.rollouts - spent.rollouts)
         others = [*steered.witnesses.values(), *self.own]

@@ -4,8 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from budwood.base.errors import ProviderError
+from budwood.base.markdown import code
 from budwood.cases.model import Case
 from budwood.features.shrink.forecast import SECOND_LOOK_REPEATS
+from budwood.gates.comparison import MOST_UNSCORED
 from budwood.gates.shrink import PutBack
 from budwood.pipeline.measure import Repeats, Runner
 
@@ -22,6 +25,12 @@ def steer(cases: Mapping[int, Sequence[Case]], run: Runner, rollouts: int) -> St
     every = [case for some in cases.values() for case in some]
     first = dict(zip((case.key for case in every), run(every, 1, "trying a shorter"), strict=True))
     scored = {key: sides for key, sides in first.items() if _move(*sides) is not None}
+    if (missed := len(every) - len(scored)) > MOST_UNSCORED * len(every):
+        cause = next(each.feedback for old, new in first.values() for each in (*old, *new) if each.score is None)
+        raise ProviderError(
+            f"{missed} of {len(every)} cases could not be scored: {code(cause, 300)}.",
+            "Check the provider, then try again.",
+        )
     fallen = [case for case in every if case.key in scored and (_move(*scored[case.key]) or 0) < 0]
     again = fallen[: max(0, rollouts - 2 * len(every)) // (2 * SECOND_LOOK_REPEATS)]
     second = run(again, SECOND_LOOK_REPEATS, "looking again at what fell in") if again else []

@@ -6,7 +6,7 @@ import pytest
 
 from support.model import Refusal
 from support.repos import skill, skill_files
-from support.shrinking import LONG, PATH, PLAN, is_planning, script, section
+from support.shrinking import LONG, PATH, PLAN, ask_for_less_proof, is_planning, script, section
 
 SETTINGS = "min_cases: 30\nno_skill_cases: 8"
 REGIONS = "skills/shout/references/regions.md"
@@ -14,8 +14,7 @@ REGIONS = "skills/shout/references/regions.md"
 
 @pytest.fixture
 def repo(make_repo, monkeypatch):
-    """Two cases beyond the fewest will do, where the model makes no mistakes."""
-    monkeypatch.setattr("budwood.features.shrink.forecast._SPARE_CASES", (2,))
+    ask_for_less_proof(monkeypatch)
     return make_repo({PATH: LONG}, SETTINGS)
 
 
@@ -64,7 +63,7 @@ def test_a_later_check_of_its_branch_holds_it_to_the_same_proof_and_it_can_be_me
 
     assert repo.run("compare", "main", found["branch"]).out.startswith("**Improved: `shout` loads 5")
     assert repo.run("skills", "approve", found["run"]).status == 0
-    assert "| improved | 100% to 100% on 38 cases | merged |" in repo.run("history").out
+    assert "| improved | 100% to 100% on 13 cases | merged |" in repo.run("history").out
     assert "CODE-Regions" in repo.read(REGIONS)
 
 
@@ -117,6 +116,16 @@ def test_references_that_are_read_for_every_request_save_nothing(model, repo):
     assert (found["verdict"], found["branch"], found["shrink"]["unmet"]) == ("no_gain", None, ["saving"])
 
 
+def test_references_that_are_pasted_in_count_whole_and_nothing_is_moved_to_one(model, repo):
+    script(model)
+    repo.commit({".github/budwood.yml": "harness: chat", "skills/shout/references/more.md": section("More") * 12})
+
+    found = shrink(repo)
+
+    assert (found["verdict"], list(fates(found))) == ("no_gain", ["Manners", "Pricing", "History"])
+    assert found["shrink"]["tokens_before"] == round(len(LONG + section("More") * 12) / 4)
+
+
 def test_a_passage_whose_cases_the_old_text_fails_stays_and_too_small_a_cut_spends_no_held_out_case(model, repo):
     script(model, {"Manners": ("cut", ""), "History": ("cut", "")}, forgets=lambda r: r.user.startswith("History"))
 
@@ -140,6 +149,16 @@ def test_a_shrink_that_an_outage_cut_short_is_measured_later_with_no_new_search(
 
     assert resumed["verdict"] == "improved" and resumed["shrink"]["tokens_after"] < resumed["shrink"]["tokens_before"]
     assert len(model.asked("reflection")) == asked
+
+
+def test_an_outage_while_the_cuts_are_tried_is_not_taken_for_a_skill_that_needs_every_line(model, repo):
+    script(model)
+    act = model.task
+    model.task = lambda request: Refusal(503) if request.user.startswith(("Manners", "History")) else act(request)
+
+    found = shrink(repo)
+
+    assert found["verdict"] == "errored" and "2 of 4 cases could not be scored" in found["error"]
 
 
 def test_the_skill_s_own_cases_count_and_its_trigger_cases_do_not(model, repo):
