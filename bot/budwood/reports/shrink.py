@@ -65,7 +65,8 @@ def what_went(result: Result) -> str:
     before, after = shrink.tokens
     size = f"{code(result.artifact.path)} alone went from {before:,} tokens to {after:,}. A token is taken as 4 bytes."
     title = f"What went: {actions}" + (f"; {len(put_back)} put back" if put_back else "")
-    return paragraphs(_no_skill(own), details(title, paragraphs(table(columns, rows), size, stayed)))
+    unsaid = f"It {saving(result)}." if result.verdict in ("regressed", "rejected") and saving(result) else ""
+    return paragraphs(unsaid, _no_skill(own), details(title, paragraphs(table(columns, rows), size, stayed)))
 
 
 def shrink_summary(result: Result) -> dict[str, Any] | None:

@@ -73,7 +73,7 @@ def test_help_lists_the_commands_and_starts_nothing(world):
     world.finish_jobs()
 
     _, help_text = world.said(issue)
-    assert "| `/evolve [NAME] [guidance]` | An issue |" in help_text and "`/evolve cancel`" in help_text
+    assert "| `/evolve [NAME] [--shrink] [guidance]` | An issue |" in help_text and "`/evolve cancel`" in help_text
 
 
 @pytest.mark.parametrize("role", [None, "read", "triage"])
