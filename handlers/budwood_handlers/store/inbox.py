@@ -36,8 +36,9 @@ class Inbox:
         )
         self._waiting: deque[tuple[Entry, Future[None]]] = deque()
         self._writer = ThreadPoolExecutor(1)
-        with self._adding.connect() as connection:
-            connection.exec_driver_sql(_TABLE)
+        self._connection = self._adding.connect()
+        """The writer keeps it, since taking one from the pool means several more calls to SQLite."""
+        self._write(_TABLE)
 
     @classmethod
     def beside(cls, database: sa.Engine) -> "Inbox | None":
@@ -68,6 +69,7 @@ class Inbox:
 
     def close(self) -> None:
         self._writer.shutdown()
+        self._connection.close()
         self._adding.dispose()
         self._removing.dispose()
 
@@ -86,5 +88,8 @@ class Inbox:
     def _insert(self, entries: Sequence[Entry]) -> None:
         rows = ", ".join(["(?, ?, ?)"] * len(entries))
         values = tuple(value for each in entries for value in (each.name, each.workflow, json.dumps(each.arguments)))
-        with self._adding.connect() as connection:
-            connection.exec_driver_sql(f"INSERT INTO inbox VALUES {rows} ON CONFLICT DO NOTHING", values)
+        self._write(f"INSERT INTO inbox VALUES {rows} ON CONFLICT DO NOTHING", *values)
+
+    def _write(self, statement: str, *values: str) -> None:
+        with self._connection.begin():
+            self._connection.exec_driver_sql(statement, values)
