@@ -5,6 +5,7 @@ children that do better, and merges those that changed different parts. Our patc
 """
 
 import itertools
+import random
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 from types import SimpleNamespace
@@ -12,6 +13,7 @@ from typing import Any, get_args
 
 import gepa.api
 from gepa.core.adapter import EvaluationBatch, ProposalFn
+from gepa.gepa_utils import select_program_candidate_from_pareto_front
 
 from budwood.artifacts.changes import line_counts
 from budwood.artifacts.model import Version
@@ -52,6 +54,7 @@ def search(job: Terms, ask: Ask) -> SearchResult:
             valset=sample.val + [case for case in sample.reported if case not in sample.val],
             adapter=state,
             custom_candidate_proposer=state.propose,
+            candidate_selection_strategy=state,
             batch_sampler=sample,
             acceptance_criterion=state,
             module_selector="all",
@@ -85,9 +88,17 @@ class _Search:
         self._revising = job.mandate != "none"
         self._accepted: Version | None = None
         """The child that GEPA is validating."""
+        self._dice = random.Random(job.seed)
         self._steps = 0
         self._steps_at_best, self._candidates_at_best = 0, 0
         self.stopped_by: Stop = "stale"
+
+    def select_candidate_idx(self, state: Any) -> int:
+        """Draw from GEPA's Pareto front, less the start once it is beaten: its failures would give the same edit."""
+        front = state.get_pareto_front_mapping()
+        if self._selection.best is not self.start:
+            front = {case: winners - {0} for case, winners in front.items() if winners - {0}} or front
+        return select_program_candidate_from_pareto_front(front, state.per_program_tracked_scores, self._dice)
 
     def evaluate(
         self, batch: list[Case], candidate: Packed, capture_traces: bool = False

@@ -223,23 +223,38 @@ def test_an_edit_that_wins_its_minibatch_and_loses_on_validation_is_not_chosen()
 
 def test_two_edits_to_different_sections_are_merged_with_no_further_reflection():
     skill = f"{SKILL}\n## Odd\n\nOdd words.\n\n## Even\n\nEven words.\n"
-    edits = {"Odd words.": "Odd words. Shout odd ones.", "Even words.": "Even words. Shout even ones."}
+    rules = {"Odd words.": "Odd words. Shout odd ones.", "Even words.": "Even words. Shout even ones."}
 
     def obeys(skill, word):
-        if "Shout" not in skill.partition("## Odd")[2]:
-            return word == "v5"
-        return word != "v5" and f"Shout {'odd' if int(word[1:]) % 2 else 'even'}" in skill
+        if "Shout odd" not in skill and "Shout even" not in skill:
+            return word in ("v6", "v7") or (RULE in skill and word == "t0")
+        return word not in ("v6", "v7") and f"Shout {'odd' if int(word[1:]) % 2 else 'even'}" in skill
+
+    models = Models(patch(("Repeat the word.", f"Repeat the word. {RULE}")), obeys=obeys)
 
     def ask(call):
-        # It edits only the skill as it was, so no one line of descent can have both rules.
-        if call.role == "reflection" and "ones." not in call.messages[-1].text.partition("</skill>")[0] and edits:
-            return Reply(text=patch(edits.popitem()))
-        return Models(obeys=obeys)(call)
+        # It adds a rule only where there is neither, so no one line of descent can have both.
+        shown = call.messages[-1].text.partition("</skill>")[0]
+        if call.role == "reflection" and RULE in shown and "ones." not in shown and rules:
+            return Reply(text=patch(rules.popitem()))
+        return models(call)
 
-    result = job(baseline=BASELINE.with_files({BASELINE.main: skill}), rollouts=300, seed=1).perform(ask)
+    start = BASELINE.with_files({BASELINE.main: skill})
+    result = job(baseline=start, val=cases("v", 8), rollouts=300).perform(ask)
 
     assert "Shout odd ones." in text(result) and "Shout even ones." in text(result)
-    assert result.moves == ("patch", "patch", "merge") and result.tree[-1].is_best
+    assert result.moves[-1] == "merge" and result.tree[-1].is_best
+
+
+def test_the_start_is_not_edited_again_once_it_is_beaten():
+    def obeys(skill, word):
+        return word not in ("t0", "v0", "v1") if RULE in skill else word in ("v0", "v1")
+
+    models = Models(add(RULE), obeys=obeys)
+
+    job(rollouts=300).perform(models)
+
+    assert [RULE in call.messages[-1].text for call in models.asked("reflection")] == [False] + [True] * 8
 
 
 def test_a_prompt_that_does_not_fit_the_model_is_sent_again_with_fewer_cases():
