@@ -15,7 +15,7 @@ _MOVES = {
     "random": "random rewording",
 }
 _STOPS = {
-    "perfect": "every case that it validated on passed",
+    "perfect": "no case that it had run was left to fix",
     "stale": "its edits had stopped helping",
     "interrupted": "the run was cut short",
     "unscored": "too many cases went unscored",

@@ -108,7 +108,7 @@ class _Search:
         if version is None or not (version.hash in self._proposer.moves or self._proposer.is_allowed(version)):
             # GEPA made this merge, and it could not be proposed.
             return EvaluationBatch([None] * len(batch), [_BELOW_ANY_SCORE] * len(batch), [None] * len(batch))
-        outcomes = self._scores.outcomes(version, batch)
+        outcomes = self._scores.outcomes(version, self.sample.filled(version, batch))[: len(batch)]
         traces = list(itertools.starmap(Attempted, zip(batch, outcomes, strict=True)))
         return EvaluationBatch(list(outcomes), [outcome.score or 0 for outcome in outcomes], list(traces))
 

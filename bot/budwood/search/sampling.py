@@ -11,6 +11,7 @@ from budwood.search.terms import LEAST_VALIDATION_CASES, Terms, minibatch_size, 
 
 _REPORTED = {"issue": 0, "trace": 1}
 """The origins of cases that went wrong for a person, in the order in which they are attended to."""
+_LONG_REPLY_TOKENS = 4000
 
 
 class Sample:
@@ -38,8 +39,8 @@ class Sample:
             choosers = self._shuffler.sample(job.val, len(job.val))
             if len(choosers) < LEAST_VALIDATION_CASES:
                 choosers += self.train
-            self._scores.outcomes(start, choosers[:LEAST_VALIDATION_CASES])
-            rollouts = int(min(job.rollouts, self._scores.rollouts_in_tokens(start) + LEAST_VALIDATION_CASES))
+            first = self._scores.outcomes(start, choosers[: self._first_round()])
+            rollouts = int(min(job.rollouts, self._scores.rollouts_in_tokens(start) + len(first)))
             self.val = choosers[: validation_size(rollouts)]
             # An edit that is all that a person wants needs no failures to learn from.
             size = 1 if job.mandate == "only that edit" else minibatch_size(rollouts, len(self.val))
@@ -49,6 +50,21 @@ class Sample:
         self.reported = [case for case, _ in self._scores.failures(start, self.minibatch) if case.origin in _REPORTED]
         if self._waiting:
             self.reported = self.reported[: len(self.minibatch) - 1]
+
+    def _first_round(self) -> int:
+        """Run as many cases at once as the tokens would surely leave room to validate on."""
+        job = self._job
+        dearest = sum(map(len, self._start.files.values())) + _LONG_REPLY_TOKENS
+        affordable = validation_size(min(job.rollouts, job.tokens // dearest))
+        return max(LEAST_VALIDATION_CASES, min(job.harness.concurrency, affordable))
+
+    def filled(self, version: Version, batch: Sequence[Case]) -> list[Case]:
+        """Add a few validation cases that would otherwise need a round of their own, if they take no more time."""
+        at_once = self._job.harness.concurrency
+        room = -len(self._scores.not_run(version, batch)) % at_once
+        waiting = [case for case in self._scores.not_run(version, self.val) if case not in batch]
+        odd = waiting[: len(waiting) % at_once]
+        return [*batch, *odd] if len(odd) <= min(room, len(batch) // 4) else list(batch)
 
     def next_minibatch_ids(self, loader: object, state: object) -> list[int]:
         return [self.train.index(case) for case in self.minibatch]

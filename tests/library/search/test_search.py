@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from budwood.artifacts.changes import change_id
 from budwood.cases.model import Case
+from budwood.harnesses.rollouts import Harness
 from budwood.models.budget import Reserve
 from budwood.models.calls import Halt, OutOfBudget, Reply
 from budwood.search.terms import least_rollouts
@@ -264,6 +265,15 @@ def test_a_prompt_that_does_not_fit_the_model_is_sent_again_with_fewer_cases():
 
     shown = [call.messages[-1].text.count("Request:") for call in models.asked("reflection")]
     assert (text(result), shown) == (FIXED, [32, 16])
+
+
+def test_a_round_with_room_takes_the_validation_cases_that_would_need_a_round_of_their_own(monkeypatch):
+    batches, run = [], Harness.run
+    monkeypatch.setattr(Harness, "run", lambda self, work, ask: batches.append(len(work)) or run(self, work, ask))
+
+    wide = job(harness=Harness(concurrency=16), train=cases("t", 40), val=cases("v", 20), rollouts=300)
+
+    assert (text(wide.perform(Models(add(RULE)))), batches) == (FIXED, [16, 44, 44, 16])
 
 
 def test_a_failure_beyond_the_first_minibatch_is_found():
