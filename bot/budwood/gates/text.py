@@ -16,8 +16,8 @@ from budwood.base.words import words_of
 from budwood.gates.finding import Finding, finding_of
 
 MAX_DESCRIPTION_CHARACTERS = 1024
-_REWRITABLE_CHARACTERS = 500
-"""Under a heading that stays or is renamed, this much may be replaced outright. It lets a wrong rule be rewritten."""
+_SHORT_RULE_CHARACTERS, _REWRITABLE_CHARACTERS = 500, 1500
+"""Under a heading that stays or is renamed, a short rule may give way to any other. More needs half as much new text."""
 _WORDS_IN_A_REWORDING = 0.6
 
 
@@ -83,14 +83,16 @@ def check_lost_sections(before: Version, after: Version) -> Finding:
     """Fail when over half of a section is gone. A line that was moved or reworded is not gone."""
     changed = changed_files(before, after)
     lines = {line for _, _, new in changed for line in plain_lines(new)}
-    added = [set(words_of(line)) for line in lines - {line for _, old, _ in changed for line in plain_lines(old)}]
+    new_lines = lines - {line for _, old, _ in changed for line in plain_lines(old)}
+    added = [set(words_of(line)) for line in new_lines]
+    rewritable = max(_SHORT_RULE_CHARACTERS, min(_REWRITABLE_CHARACTERS, 2 * sum(map(len, new_lines))))
     lost = []
     for path, old, new in changed:
         filled = _still_filled(old, new)
         for section in sections(old):
             had = plain_lines(section.content)
             gone = sum(len(line) for line in had if line not in lines and not _is_reworded(line, added))
-            if gone > sum(map(len, had)) / 2 and (section.title not in filled or gone > _REWRITABLE_CHARACTERS):
+            if gone > sum(map(len, had)) / 2 and (section.title not in filled or gone > rewritable):
                 lost.append(section.title or f"the opening of {path}")
     problems = [f"Most or all of {count(len(lost), 'section')} is gone: {listed(lost, 20)}."] if lost else []
     return finding_of("lost sections", problems, "No section is lost.")

@@ -162,7 +162,9 @@ class Proposer:
         )
 
     def _promise(self, move: Move) -> float:
-        return (self._wins[move] + 1) / (self.attempts[move] + 2)
+        """A model gets a second try before examples do, unless it gave no edit at all."""
+        is_doubted = move in EXAMPLE_MOVES and not self.dropped["held no edit"]
+        return (self._wins[move] + 1) / (self.attempts[move] + (3 if is_doubted else 2))
 
     def _reviewed(self, position: Position, child: Version) -> Version:
         found = review(position, self._start, child)

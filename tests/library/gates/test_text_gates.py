@@ -67,6 +67,15 @@ def test_cutting_a_long_skill_down_lists_the_sections_that_went():
     assert "`Ship commands`" in failures(long, long.replace(tables["Ship"], "See the help.\n"))["lost sections"]
 
 
+@pytest.mark.parametrize(("had", "has", "is_lost"), [(50, 30, False), (50, 10, True), (100, 100, True)])
+def test_a_section_of_middling_length_may_be_written_again_in_other_words(had, has, is_lost):
+    old, new = (
+        "".join(f"- {word}{n} means {word}s{n}\n" for n in range(lines)) for word, lines in (("a", had), ("b", has))
+    )
+
+    assert ("lost sections" in failures(f"{SKILL}\n## Terms\n\n{old}", f"{SKILL}\n## Terms\n\n{new}")) == is_lost
+
+
 def test_emptying_a_short_section_is_a_loss():
     assert "`Rollback`" in failures(SKILL, SKILL[: SKILL.index("Call")])["lost sections"]
 

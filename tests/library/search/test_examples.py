@@ -92,6 +92,12 @@ def test_a_model_whose_rule_cured_much_is_never_followed_by_examples():
     assert text(job(rollouts=300).perform(models)) == FIXED
 
 
+def test_a_model_whose_edit_failed_a_gate_tries_again_before_any_example_is_run():
+    result = job().perform(Models(add("```sh"), add(RULE)))
+
+    assert ([tried.move for tried in result.tree], text(result)) == (["patch"], FIXED)
+
+
 def unanswered(prefix, count):
     return tuple(case(("regex", "^[A-Z][0-9]$"), prompt=f"{prefix}{number}") for number in range(count))
 
