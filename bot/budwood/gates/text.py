@@ -17,7 +17,7 @@ from budwood.gates.finding import Finding, finding_of
 
 MAX_DESCRIPTION_CHARACTERS = 1024
 _SHORT_RULE_CHARACTERS, _REWRITABLE_CHARACTERS = 500, 1500
-"""Under a heading that stays or is renamed, a short rule may give way to any other. More needs half as much new text."""
+"""Under a heading that stays or is renamed, a short rule may give way to any other. More needs new text too."""
 _WORDS_IN_A_REWORDING = 0.6
 
 
