@@ -1,6 +1,6 @@
-"""Build two tasks for `benchmarks/gain` from local clones of public data sets.
+"""Build three tasks for `benchmarks/gain` from local clones of public data sets.
 
-    python benchmarks/gain_tasks.py GORILLA_CLONE SGD_CLONE OUT
+    python benchmarks/gain_tasks.py GORILLA_CLONE SGD_CLONE CLINC_CLONE OUT
 
 `bfcl`: choose one of five tools. From the "live multiple" set of the Berkeley Function Calling Leaderboard (Patil et
 al., 2025), `ShishirPatil/gorilla` at 6ea57973, Apache-2.0. Each tool has its own name and the first of its
@@ -11,6 +11,9 @@ request its own list, so some requests fit more than one.
 `google-research-datasets/dstc8-schema-guided-dialogue` at e852981a, CC BY-SA 4.0. The skill is its README's definitions
 of six acts, word for word, under two sentences of ours that ask for one. Cases are turns with a single act, without
 the dialogue before them.
+
+`clinc`: name the intent of a request. From CLINC150 (Larson et al., 2019), `clinc/oos-eval` at 828f8093, CC BY 3.0. The
+skill lists six intents of one domain by name, under two sentences of ours. The authors give no definitions.
 
 Labels are the authors'. Cases are short, balanced and drawn with a fixed seed. A task keeps its source's licence.
 """
@@ -27,6 +30,7 @@ from typing import Any
 
 GORILLA_COMMIT = "6ea57973c7a6097fd7c5915698c54c17c5b1b6c8"
 SGD_COMMIT = "e852981ae34990f4358979625854259302feaa78"
+CLINC_COMMIT = "828f8093932c8fe6ca7936c3d2e52903b1c523de"
 SEED = 0
 
 TOOLS = (
@@ -37,12 +41,21 @@ TOOLS = (
     "Music_3_LookupMusic",
 )
 ACTS = ("INFORM_INTENT", "INFORM", "REQUEST", "AFFIRM", "SELECT", "REQUEST_ALTS")
-SKILL_OPENING = """---
+ACTS_OPENING = """---
 name: dialogue-act
 description: Names the dialogue act of a user's turn.
 ---
 
 Name the act of the user's turn. Reply with the name of the act and nothing else.
+
+"""
+INTENTS = ("calendar", "calendar_update", "reminder", "reminder_update", "todo_list", "todo_list_update")
+INTENTS_OPENING = """---
+name: request-intent
+description: Names the intent of a user's request.
+---
+
+Name the intent of the user's request. Reply with the name of the intent and nothing else.
 
 """
 
@@ -79,6 +92,11 @@ def draw(
 def only(label: str) -> str:
     """Give a pattern for a reply that is the label alone, in any case or emphasis."""
     return rf"(?i)\A\W*{re.escape(label)}\W*\Z"
+
+
+def label_case(prompt: str, label: str, split: str) -> dict[str, Any]:
+    check = {"type": "regex", "value": only(label)}
+    return {"prompt": prompt, "split": split, "expected_output": label, "assertions": [check]}
 
 
 def evals(name: str, cases: Sequence[Mapping[str, Any]]) -> str:
@@ -127,28 +145,33 @@ def acts(clone: Path) -> dict[str, str]:
     definitions = dict[str, str]()
     for item in re.finditer(r"^\* +(\*\*(\w+)\*\*.*(?:\n +\S.*)*)", listed, re.MULTILINE):
         definitions[item[2]] = " ".join(item[1].split())
-    cases = [
-        {
-            "prompt": f"Turn: {text}\nAct:",
-            "split": split,
-            "expected_output": label,
-            "assertions": [{"type": "regex", "value": only(label)}],
-        }
-        for text, label, split in draw(single_act_turns(clone), ACTS, {"train": 7, "val": 4, "holdout": 10}, longest=60)
-    ]
+    drawn = draw(single_act_turns(clone), ACTS, {"train": 7, "val": 4, "holdout": 10}, longest=60)
+    cases = [label_case(f"Turn: {text}\nAct:", label, split) for text, label, split in drawn]
     return {
-        "skills/dialogue-act/SKILL.md": SKILL_OPENING + "".join(f"- {definitions[act]}\n" for act in ACTS),
+        "skills/dialogue-act/SKILL.md": ACTS_OPENING + "".join(f"- {definitions[act]}\n" for act in ACTS),
         "skills/dialogue-act/evals/evals.json": evals("dialogue-act", cases),
         "LICENSE": read(clone, SGD_COMMIT, "LICENSE.txt"),
     }
 
 
+def clinc(clone: Path) -> dict[str, str]:
+    labelled = json.loads(read(clone, CLINC_COMMIT, "data/data_full.json"))["train"]
+    drawn = draw(labelled, INTENTS, {"train": 7, "val": 4, "holdout": 10}, longest=80)
+    cases = [label_case(f"Request: {text}\nIntent:", label, split) for text, label, split in drawn]
+    return {
+        "skills/request-intent/SKILL.md": INTENTS_OPENING + "".join(f"- {intent}\n" for intent in INTENTS),
+        "skills/request-intent/evals/evals.json": evals("request-intent", cases),
+        "LICENSE": read(clone, CLINC_COMMIT, "LICENSE"),
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    for name in ("gorilla_clone", "sgd_clone", "out"):
+    for name in ("gorilla_clone", "sgd_clone", "clinc_clone", "out"):
         parser.add_argument(name, type=Path)
     args = parser.parse_args()
-    for task, files in {"bfcl": bfcl(args.gorilla_clone), "acts": acts(args.sgd_clone)}.items():
+    tasks = {"bfcl": bfcl(args.gorilla_clone), "acts": acts(args.sgd_clone), "clinc": clinc(args.clinc_clone)}
+    for task, files in tasks.items():
         for path, text in files.items():
             target = args.out / task / path
             target.parent.mkdir(parents=True, exist_ok=True)
