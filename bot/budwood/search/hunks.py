@@ -39,7 +39,8 @@ def hunks_of(before: Version, after: Version) -> list[Hunk]:
 
 def with_hunks(before: Version, hunks: Collection[Hunk]) -> Version:
     lines = {hunk.path: split_lines(before.files.get(hunk.path, "")) for hunk in hunks}
-    for hunk in sorted(hunks, key=lambda hunk: -hunk.start):
+    # In a merge, lines can be added just above a line that changes. That line has to change first.
+    for hunk in sorted(hunks, key=lambda hunk: (-hunk.start, -len(hunk.old))):
         lines[hunk.path][hunk.start : hunk.start + len(hunk.old)] = hunk.new
     return before.with_files({path: "".join(text) for path, text in lines.items()})
 

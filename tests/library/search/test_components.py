@@ -34,3 +34,9 @@ def test_edits_to_different_sections_merge_and_those_that_overlap_do_not():
 
     assert merged(start, "# A\none\nmore\n# B\ntwo\n", "# A\none\n# B\n2\n").text == "# A\none\nmore\n# B\n2\n"
     assert merged(start, "# A\nall\n", "# A\none\n# B\n2\n") is None
+
+
+def test_lines_that_one_edit_adds_just_above_a_line_that_the_other_changes_are_kept():
+    both = merged("# A\none\n# B\ntwo\n", "# A\none\nmore\n# B\ntwo\n", "# A\none\n# C\ntwo\n")
+
+    assert both.text == "# A\none\nmore\n# C\ntwo\n"

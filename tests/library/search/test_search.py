@@ -222,7 +222,8 @@ def test_an_edit_that_wins_its_minibatch_and_loses_on_validation_is_not_chosen()
     assert (result.files, result.tree[0].move) == (BASELINE.files, "patch")
 
 
-def test_two_edits_to_different_sections_are_merged_with_no_further_reflection():
+@pytest.mark.parametrize("was_declined", [False, True])
+def test_two_edits_to_different_sections_are_merged_unless_the_result_was_declined(was_declined):
     skill = f"{SKILL}\n## Odd\n\nOdd words.\n\n## Even\n\nEven words.\n"
     rules = {"Odd words.": "Odd words. Shout odd ones.", "Even words.": "Even words. Shout even ones."}
 
@@ -241,10 +242,17 @@ def test_two_edits_to_different_sections_are_merged_with_no_further_reflection()
         return models(call)
 
     start = BASELINE.with_files({BASELINE.main: skill})
-    result = job(baseline=start, val=cases("v", 8), rollouts=300).perform(ask)
+    both = skill.replace("Repeat the word.", f"Repeat the word. {RULE}")
+    for old, new in rules.items():
+        both = both.replace(old, new)
+    banned = (change_id(start, start.with_files({start.main: both})),) * was_declined
 
-    assert "Shout odd ones." in text(result) and "Shout even ones." in text(result)
-    assert result.moves[-1] == "merge" and result.tree[-1].is_best
+    result = job(baseline=start, val=cases("v", 8), rollouts=300, banned=banned).perform(ask)
+
+    if was_declined:
+        assert text(result) != both and both not in {call.system for call in models.asked("task")}
+    else:
+        assert text(result) == both and result.moves[-1] == "merge" and result.tree[-1].is_best
 
 
 def test_the_start_is_not_edited_again_once_it_is_beaten():
