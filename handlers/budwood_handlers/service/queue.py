@@ -4,7 +4,8 @@ import time
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
-from dbos import DBOSClient, EnqueueOptions
+import structlog
+from dbos import DBOSClient, EnqueueOptions, error
 
 from budwood.base.values import digest
 from budwood_handlers.dispatch import Deliver
@@ -20,6 +21,8 @@ _UNFINISHED = ["PENDING", "ENQUEUED", "DELAYED"]
 _FINISHED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 _BATCH = 500
 _ENTRIES_AT_ONCE = 25
+
+log = structlog.get_logger()
 
 
 class DurableJobs:
@@ -58,7 +61,11 @@ class DurableJobs:
             return False
         with self._database.begin() as connection:
             for entry in entries:
-                self._client.enqueue_in_transaction(connection, _options(entry.workflow, entry.name), *entry.arguments)
+                options = _options(entry.workflow, entry.name)
+                try:
+                    self._client.enqueue_in_transaction(connection, options, *entry.arguments)
+                except error.DBOSConflictingWorkflowError:  # It never could be queued, and must not hold up the others.
+                    log.error("delivery refused by the queue", delivery=entry.name)
         self._inbox.remove(entries)
         return True
 
@@ -74,6 +81,8 @@ class DurableJobs:
 
     def drop(self, repository: int) -> None:
         """Delete a repository's jobs and deliveries, finished or not."""
+        if self._inbox:
+            self._inbox.drop(job_prefix(repository))
         self._delete(self._list(job_prefix(repository)))
 
     def expire(self, seconds: float) -> None:
@@ -82,6 +91,8 @@ class DurableJobs:
         finished = self._list("repo-", _FINISHED)
         installed = tuple(job_prefix(repo.id) for repo in repositories.installed(self._database))
         self._delete([name for name in finished if not name.startswith(installed)])
+        if self._inbox:
+            self._inbox.erase_removed()
 
     def close(self) -> None:
         self._client.destroy()

@@ -6,6 +6,7 @@ import logging
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
@@ -103,6 +104,46 @@ def test_a_worker_that_stops_while_it_collects_loses_and_doubles_nothing(github,
         queue.collect()
 
     assert (queue.collect(), queue.collect(), stored(client)) == (True, False, 1)
+
+
+def test_an_uninstall_takes_a_waiting_delivery_with_it_and_no_text_stays_in_the_inbox(github, setup, client, delivery):
+    database = open_database(setup.database_url)
+    queue, path = DurableJobs(setup.database_url, database), Path(database.url.database)
+    repository = json.loads(delivery.body)["repository"]
+
+    def is_on_disk():
+        return any(repository["full_name"].encode() in f.read_bytes() for f in path.parent.glob(f"{path.name}-inbox*"))
+
+    client.post("/webhook", **signed(github, delivery, delivery.body))
+    queue.drop(repository["id"] * 10)
+    assert stored(client) == 1 and is_on_disk()
+    queue.drop(repository["id"])
+    assert stored(client) == 0 and not is_on_disk()
+
+    client.post("/webhook", **signed(github, delivery, delivery.body))
+    queue.collect()
+    queue.expire(3600)
+    assert stored(client) == 1 and not is_on_disk()
+
+
+def test_a_new_inbox_is_as_private_as_its_database(tmp_path):
+    (tmp_path / "db").touch(0o600)
+
+    Inbox.beside(open_database(f"sqlite:///{tmp_path}/db")).close()
+
+    assert (tmp_path / "db-inbox").stat().st_mode & 0o777 == 0o600
+
+
+def test_entries_that_can_never_be_queued_hold_up_no_other(github, setup, client, delivery):
+    queue = DurableJobs(setup.database_url, open_database(setup.database_url))
+    with sa.create_engine(f"{setup.database_url}-inbox").begin() as connection:
+        connection.exec_driver_sql("INSERT INTO inbox VALUES ('taken', 'sync', '[1]')")
+    queue.collect()
+    with sa.create_engine(f"{setup.database_url}-inbox").begin() as connection:
+        connection.exec_driver_sql("INSERT INTO inbox VALUES ('torn', 'job', '[\"a'), ('taken', 'job', '[]')")
+    client.post("/webhook", **signed(github, delivery, delivery.body))
+
+    assert (queue.collect(), queue.collect(), stored(client)) == (True, False, 2)
 
 
 def test_a_delivery_that_cannot_be_stored_is_refused(github, setup, client, delivery):
