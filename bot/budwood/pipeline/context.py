@@ -81,9 +81,9 @@ class RunContext:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._broker:
-            self._broker.close()
-        self._standby.close()
+        with contextlib.closing(self._standby):
+            if self._broker:
+                self._broker.close()
 
     @functools.cached_property
     def ledger(self) -> Ledger:
