@@ -76,11 +76,23 @@ def in_points(drop: float) -> str:
     return f"{max(0, math.ceil(round(drop * 1000, 6))) / 10:g} points"
 
 
+def fewer(saving: float) -> str:
+    """Round a share of the tokens down, for the same reason."""
+    return f"{math.floor(round(saving * 100, 6))}% fewer" if saving >= 0 else f"{-saving:.0%} more"
+
+
 def check_shrink(shrink: Shrink, own: Comparison, alpha: float) -> list[Finding]:
     loaded = tokens_loaded(own)
     if loaded is None or not own.is_sound:
         return [Finding(gate=SAVING, outcome="not_run", reason="Too little was scored.")]
     return [_check_saving(*loaded), _check_bound(own, alpha), _check_coverage(shrink, own), _check_broken(shrink, own)]
+
+
+def without_second_bound(finding: Finding) -> Finding:
+    """The regression gate counts the cases that steered too, so its bound is tighter than the one that decides."""
+    if (finding.gate, finding.outcome) != ("regression", "pass"):
+        return finding
+    return finding.model_copy(update={"reason": "The scores on all of its cases are not significantly worse."})
 
 
 def check_shrunk_text(shrink: Shrink, before: Version, after: Version) -> list[Finding]:
@@ -113,10 +125,9 @@ def links_in(text: str, version: Version) -> list[str]:
 
 def _check_saving(before: float, after: float) -> Finding:
     saving = 1 - after / before
-    size = f"{math.floor(saving * 100)}% fewer" if saving >= 0 else f"{-saving:.0%} more"
     reason = (
         f"It loads {after:,.0f} tokens a case, from {before:,.0f}, with the references that the agent was given or "
-        f"read: {size}, and it must be {LEAST_SAVING:.0%} fewer."
+        f"read: {fewer(saving)}, and it must be {LEAST_SAVING:.0%} fewer."
     )
     return Finding(gate=SAVING, outcome="pass" if saving >= LEAST_SAVING else "fail", reason=reason)
 

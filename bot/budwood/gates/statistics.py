@@ -121,11 +121,10 @@ def _interval(moves: list[float], reach: float) -> tuple[float, float]:
     return fmean(padded) - margin, fmean(padded) + margin
 
 
-def points(change: Change) -> str:
+def points(change: Change, with_interval: bool = True) -> str:
     size = change.size * 100
-    return (
-        f"{signed(size, 1 if abs(size) < 5 else 0)} points ({signed(change.low * 100)} to {signed(change.high * 100)})"
-    )
+    interval = f" ({signed(change.low * 100)} to {signed(change.high * 100)})" if with_interval else ""
+    return f"{signed(size, 1 if abs(size) < 5 else 0)} points{interval}"
 
 
 def drop_ruled_out(change: Change) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from budwood.gates import gain, guards, regression
 from budwood.gates.comparison import Comparison, change_in
 from budwood.gates.finding import Finding, Verdict
-from budwood.gates.shrink import SAVING, Shrink, check_shrink
+from budwood.gates.shrink import SAVING, Shrink, check_shrink, without_second_bound
 from budwood.gates.statistics import alpha_for, holm
 
 _MOSTLY = 0.75
@@ -56,6 +56,8 @@ def decide(changes: Sequence[Evidence], most_slowdown: float) -> list[tuple[Verd
         findings = [finding for finding in claims if finding]
         for _ in evidence.comparisons:
             findings += next(regressions)
+        if evidence.shrink:
+            findings = [without_second_bound(finding) for finding in findings]
         findings += evidence.findings
         decisions.append((_verdict(evidence, findings), findings))
     return decisions

@@ -34,10 +34,15 @@ class Trend:
 
 
 def trend_of(repository: Repository, ledger: Ledger, entry: Entry, tip: str) -> Trend:
-    measured = [
-        (run, result)
+    shrinks = {run.id for run in ledger.runs if run.is_shrink}
+    results = [
+        (run, _without_written_cases(result) if shrinks & {run.id, result.proposal} else result)
         for run in ledger.runs
         for result in run.results
+    ]
+    measured = [
+        (run, result)
+        for run, result in results
         if _shares_its_score(result.artifact, entry.artifact) and result.verdict != "errored"
         if result.own and result.own.is_sound and result.own.with_purpose("own")
     ]
@@ -48,6 +53,14 @@ def trend_of(repository: Repository, ledger: Ledger, entry: Entry, tip: str) -> 
     sides = (_score(run, result, after) for run, result in reversed(measured) for after in (False, True))
     known = next((score for score in sides if entry.version and score.text == entry.version.hash), None)
     return Trend([*scores, known] if known else scores, is_current=known is not None)
+
+
+def _without_written_cases(result: Result) -> Result:
+    """A shrink's cases are written to be passed, so their score would look like a gain."""
+    if result.own is None:
+        return result
+    pairs = tuple(pair for pair in result.own.pairs if pair.origin != "model")
+    return result.model_copy(update={"own": result.own.model_copy(update={"pairs": pairs})})
 
 
 def _shares_its_score(one: Artifact, other: Artifact) -> bool:

@@ -1,6 +1,7 @@
 """What a run may spend, and what it has spent."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from budwood.base.markdown import count
 from budwood.base.numbers import dollars
@@ -50,6 +51,11 @@ class Reserve:
     """The same forecast for the search's own rollouts, where the final ones differ, as a related skill's do."""
     runs_code: bool = False
     """Such cases spend time outside the model, and a sandbox may have to run them one at a time."""
+
+
+def how_to_raise(limit: Literal["rollouts", "tokens", "usd"]) -> str:
+    """The lower of the operator's limit and the repository's holds, so name both."""
+    return f"Raise the budget: `BUDWOOD_MAX_{limit.upper()}`, and `budget.{limit}` if the settings have it."
 
 
 def spent(usage: Usage) -> str:

@@ -11,7 +11,7 @@ from budwood.base.values import Value
 from budwood.cases.splits import distinct
 from budwood.harnesses.judge_probes import BUILT_IN
 from budwood.ledger.record import Sacrifice
-from budwood.models.budget import Budget
+from budwood.models.budget import Budget, how_to_raise
 from budwood.pipeline.agent_gaps import scripts_left_out
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.costs import Cost, Estimator
@@ -77,7 +77,7 @@ def fit_comparison(context: RunContext, subjects: Sequence[Subject], may_sample:
         size, work, more = _fit(context, [_sampled(context, each) if each in guessed else each for each in work])
         left_out += more
     if left_out and not work:
-        raise BudgetError(left_out[0].reason, "Raise the budget.")
+        raise BudgetError(left_out[0].reason, how_to_raise("usd"))
     context.follow(size)
     expected = _cost(context, work, size, at_worst=False)
     gaps = [gap for each in subjects for gap in (*scripts_left_out(context, each.entry), *each.entry.gaps)]
@@ -122,6 +122,7 @@ def _work_for(context: RunContext, subject: Subject) -> _Work:
         context.ledger,
         harness=context.harness,
     )
+    estimator = replace(estimator, is_focused=subject.shrink is not None)
     return _Work(subject, Measuring(context.catalog, subject.entry, estimator))
 
 

@@ -19,7 +19,7 @@ from budwood.harnesses.choosing import choose_harness
 from budwood.harnesses.rollouts import Harness
 from budwood.harnesses.rules import rules_of
 from budwood.ledger.store import Ledger
-from budwood.models.budget import Budget
+from budwood.models.budget import Budget, how_to_raise
 from budwood.models.calls import CHARACTERS_A_TOKEN, Role, counted
 from budwood.models.choice import choose_models
 from budwood.models.prices import Price, price_of
@@ -30,6 +30,7 @@ _CHOICE_TOKENS = 50
 _AGENT_CALLS = 4
 _READER_CALLS, _PAGES_READ = 2, 2
 """An agent asks for the references that it wants all at once, and then replies."""
+_FOCUSED_SHARE_READING = 0.2
 _TOOL_TOKENS = 200
 _FILE_VIEW_TOKENS = 800
 _STEP_TOKENS = 150
@@ -70,7 +71,8 @@ class Estimator:
     harness: Harness
     reply_tokens: float | None = None
     """The mean of real replies, if there have been any."""
-    pages_read: float = _PAGES_READ
+    is_focused: bool = False
+    """Each case asks one thing of the main file, as a shrink's does. Few need a reference, and then only one."""
 
     @classmethod
     def of(
@@ -147,15 +149,18 @@ class Estimator:
     def _with_tools(self, version: Version, case: Case) -> Cost:
         """Cases share the skill's main file. A reference that is read is new to the cache in each conversation."""
         pages = [_tokens(text) for path, text in (version.files | version.shared).items() if path != version.main]
-        references = min(sum(pages), self.pages_read * fmean(pages)) if pages else 0
+        references = min(sum(pages), (1 if self.is_focused else _PAGES_READ) * fmean(pages)) if pages else 0
         system, reply = tokens_in(_without_references(version)) + _TOOL_TOKENS, self._reply(case)
         runs_code = self.harness.runs_code([case])
-        calls = _AGENT_CALLS if runs_code else _READER_CALLS
+        calls: float = _AGENT_CALLS if runs_code else _READER_CALLS
+        if self.is_focused and not runs_code:
+            calls = 1 + _FOCUSED_SHARE_READING if pages else 1
         history = references * (calls - 1) + (reply * (calls - 1) / 2 if runs_code else 0)
         read = (system + _tokens(case.prompt)) * calls + history
         if not self._is_cached(system):
             return Cost(rollouts=1) + self._call("task", read, reply) + self._grading(case)
-        cost = self._call("task", read, reply, system * calls + references * (calls - 2), stored=references)
+        stored = references * min(1, calls - 1)
+        cost = self._call("task", read, reply, system * calls + references * (calls - 1) - stored, stored)
         return Cost(rollouts=1) + cost + self._grading(case)
 
     def _grading(self, case: Case) -> Cost:
@@ -241,14 +246,12 @@ def spare_tokens(budget: Budget, entry: Entry, rollouts: int) -> int:
     reflection = each * CHARACTERS_A_TOKEN + _REFLECTION_CHARACTERS
     tokens = (rollouts + 1) * (each + _LEAST_OTHER_TOKENS) + reflection if rollouts else 0
     if budget.rollouts < rollouts:
-        need, have = count(rollouts, "rollout"), budget.rollouts
+        need, have, hint = count(rollouts, "rollout"), budget.rollouts, how_to_raise("rollouts")
     elif budget.tokens < tokens:
-        need, have = f"about {count(tokens, 'token')}", budget.tokens
+        need, have, hint = f"about {count(tokens, 'token')}", budget.tokens, how_to_raise("tokens")
     else:
         return budget.tokens - tokens
-    raise BudgetError(
-        f"Trying one edit to {code(entry.artifact.name)} needs {need}, and the budget is {have:,}.", "Raise the budget."
-    )
+    raise BudgetError(f"Trying one edit to {code(entry.artifact.name)} needs {need}, and the budget is {have:,}.", hint)
 
 
 def _input_tokens(version: Version, cases: Sequence[Case]) -> int:

@@ -123,7 +123,7 @@ class Evolution(Attempt[Subject]):
 
     @property
     def _message(self) -> str:
-        return self.commit_message(f"Evolve {slug(self.artifact.name)}")
+        return self.commit_message(f"{'Shrink' if self.shrink else 'Evolve'} {slug(self.artifact.name)}")
 
 
 class Resumption(Evolution):

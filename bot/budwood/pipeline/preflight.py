@@ -8,6 +8,7 @@ from budwood.catalog.entry import Entry
 from budwood.catalog.protection import require_unpinned
 from budwood.gates.statistics import cases_needed
 from budwood.ledger.past import Past
+from budwood.models.budget import how_to_raise
 from budwood.pipeline import replays
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.costs import spare_tokens
@@ -111,5 +112,5 @@ def _too_expensive(entry: Entry, plan: Fitted, usd: float) -> BudgetError:
     return BudgetError(
         f"Trying and measuring one edit to {code(entry.artifact.name)} needs about {dollars(plan.usd_at_worst)}, "
         f"and the budget is {dollars(usd)}.",
-        "Raise the budget.",
+        how_to_raise("usd"),
     )

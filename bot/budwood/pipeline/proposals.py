@@ -149,6 +149,8 @@ def why_it_waits(now: Standing, settings: Settings) -> str | None:
         return "a person has pushed to its branch"
     if now.measured is None:
         return "it is out of date"
+    if now.proposal.is_shrink:
+        return "it is a shrink, whose cases can miss what a cut loses"
     result = now.measured[1]
     if not kind_of(result.artifact.kind).may_merge_itself:
         return "it changes code"

@@ -9,6 +9,7 @@ from budwood.gates.statistics import points
 from budwood.harnesses.attempt import CUT_OFF
 from budwood.ledger.record import Result
 from budwood.reports.replays import real_sessions, sources_of_results
+from budwood.reports.shrink import no_skill_warning
 
 _OTHER_ROWS: dict[Quantity, tuple[str, int]] = {
     "interventions": ("Interventions a case", 2),
@@ -94,8 +95,16 @@ def evidence(result: Result) -> str:
         return paragraphs(_three_numbers(result), _worse(result))
     if result.edit is None:
         return paragraphs(_standing(own), _lost(result, own), _no_tool(own), _no_skill(own))
-    moved = " ".join(filter(None, [_moved(own), _no_skill(own), sources_of_results(result)]))
-    return paragraphs(_table(own), moved, _lost(result, own), _no_tool(own), _three_numbers(result), _worse(result))
+    bare = "" if no_skill_warning(result) else _no_skill(own)
+    moved = " ".join(filter(None, [_moved(own), bare, sources_of_results(result)]))
+    return paragraphs(
+        _table(own, has_intervals=not result.shrink),
+        moved,
+        _lost(result, own),
+        _no_tool(own),
+        _three_numbers(result),
+        _worse(result),
+    )
 
 
 def shown_pairs(own: Comparison) -> list[Pair]:
@@ -113,7 +122,8 @@ def _standing(own: Comparison) -> str:
     return f"As it is, it scores {percent(score)} on {count(len(pairs), _title(own).lower().removesuffix('s'))}."
 
 
-def _table(own: Comparison) -> str:
+def _table(own: Comparison, has_intervals: bool) -> str:
+    """A shrink has a bound of its own, which an interval would seem to contradict."""
     pairs = shown_pairs(own)
     groups = {"Task success": pairs}
     by_origin = {
@@ -128,19 +138,21 @@ def _table(own: Comparison) -> str:
         groups |= {f"On {len(some)} {words}": some for words, some in others.items()}
     elif len(pairs) < len(own.pairs):
         groups[f"On {len(own.pairs) - len(pairs)} more that the search saw"] = [p for p in own.pairs if p not in pairs]
+    heading = "Change (95% interval, paired)" if has_intervals else "Change"
     rows = [
-        f"| {_title(own)} ({len(pairs)}) | Before | After | Change (95% interval, paired) |",
+        f"| {_title(own)} ({len(pairs)}) | Before | After | {heading} |",
         "| --- | ---: | ---: | ---: |",
     ]
     for name, group in groups.items():
         if change := change_in(group):
-            rows.append(f"| {name} | {percent(change.before)} | {percent(change.after)} | {points(change)} |")
+            rows.append(
+                f"| {name} | {percent(change.before)} | {percent(change.after)} | {points(change, has_intervals)} |"
+            )
     for quantity, (name, digits) in _OTHER_ROWS.items():
         if change := change_in(pairs, quantity):
             size, low, high = (signed(number, digits) for number in (change.size, change.low, change.high))
-            rows.append(
-                f"| {name} | {change.before:,.{digits}f} | {change.after:,.{digits}f} | {size} ({low} to {high}) |"
-            )
+            moved = f"{size} ({low} to {high})" if has_intervals else size
+            rows.append(f"| {name} | {change.before:,.{digits}f} | {change.after:,.{digits}f} | {moved} |")
     return "\n".join(rows)
 
 

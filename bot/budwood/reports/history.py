@@ -5,6 +5,7 @@ from typing import Any
 
 from budwood.base.markdown import cell, code, count, paragraphs
 from budwood.base.numbers import percent
+from budwood.gates.shrink import fewer
 from budwood.ledger.record import Run
 from budwood.ledger.store import Ledger
 from budwood.pipeline.proposals import Standing, state_of
@@ -86,4 +87,5 @@ def _standing(row: dict[str, Any]) -> str:
 def _scores(row: dict[str, Any]) -> str:
     if row["before"] is None:
         return ""
-    return f"{percent(row['before'])} to {percent(row['after'])} on {count(row['scored_on'], 'case')}"
+    shorter = "" if row.get("saving") is None else f", with {fewer(row['saving'])} tokens"
+    return f"{percent(row['before'])} to {percent(row['after'])} on {count(row['scored_on'], 'case')}{shorter}"

@@ -1,6 +1,5 @@
 """What a report on a shrink says that others do not."""
 
-import math
 from collections import Counter
 from typing import Any
 
@@ -8,7 +7,7 @@ from budwood.base.markdown import cell, code, count, details, paragraphs
 from budwood.base.numbers import percent
 from budwood.base.tables import table
 from budwood.gates.comparison import Comparison
-from budwood.gates.shrink import BOUND, COVERAGE, SAVING, Changed, in_points, largest_drop, tokens_loaded
+from budwood.gates.shrink import BOUND, COVERAGE, SAVING, Changed, fewer, in_points, largest_drop, tokens_loaded
 from budwood.gates.statistics import alpha_for
 from budwood.ledger.record import Result
 
@@ -22,8 +21,12 @@ def saving(result: Result) -> str:
     if loaded is None:
         return ""
     before, after = loaded
-    size = f"{math.floor((1 - after / before) * 100)}% fewer" if after <= before else f"{after / before - 1:.0%} more"
-    return f"loads {size} tokens, {after:,.0f} from {before:,.0f}"
+    return f"loads {fewer(1 - after / before)} tokens, {after:,.0f} from {before:,.0f}"
+
+
+def share_saved(result: Result) -> float | None:
+    loaded = tokens_loaded(result.own)
+    return round(1 - loaded[1] / loaded[0], 6) if loaded else None
 
 
 def headline(result: Result, is_proposed: bool, nothing: str) -> str:
@@ -66,7 +69,7 @@ def what_went(result: Result) -> str:
     size = f"{code(result.artifact.path)} alone went from {before:,} tokens to {after:,}. A token is taken as 4 bytes."
     title = f"What went: {actions}" + (f"; {len(put_back)} put back" if put_back else "")
     unsaid = f"It {saving(result)}." if result.verdict in ("regressed", "rejected") and saving(result) else ""
-    return paragraphs(unsaid, _no_skill(own), details(title, paragraphs(table(columns, rows), size, stayed)))
+    return paragraphs(unsaid, no_skill_warning(result), details(title, paragraphs(table(columns, rows), size, stayed)))
 
 
 def shrink_summary(result: Result) -> dict[str, Any] | None:
@@ -100,11 +103,13 @@ def _row(passage: Changed, own: Comparison) -> list[object]:
     return [cell(passage.title), what, cell(passage.why, 160) if passage.why else "", *_counts(passage, own)]
 
 
-def _no_skill(own: Comparison) -> str:
-    bare = own.no_skill
-    if bare is None or not bare.baseline or bare.score < bare.baseline - _AS_WELL:
+def no_skill_warning(result: Result) -> str:
+    """The sample is too small to show that the skill is needless, so claim only what was seen."""
+    bare = result.own.no_skill if result.shrink and result.shrink.made and result.own else None
+    if bare is None or not bare.baseline or round(bare.baseline - bare.score, 9) > _AS_WELL:
         return ""
     return (
-        f"**The model does about as well with no skill:** {percent(bare.score)} on {bare.cases} of these cases, "
-        f"against {percent(bare.baseline)}."
+        f"**With no skill, the model did about as well on {bare.cases} of these cases:** {percent(bare.score)}, "
+        f"against {percent(bare.baseline)}. The skill may add little, or the cases may be unable to show a loss, so "
+        "weigh the diff, and consider dropping the skill."
     )

@@ -7,7 +7,7 @@ from budwood.ledger.record import Result, Run
 from budwood.models.budget import Usage
 from budwood.reports.audit import audit
 from budwood.reports.evidence import shown_pairs
-from budwood.reports.shrink import shrink_summary
+from budwood.reports.shrink import share_saved, shrink_summary
 
 
 def summary(run: Run) -> dict[str, Any]:
@@ -54,4 +54,5 @@ def result_scores(result: Result) -> dict[str, Any]:
         "cases": ran,
         "scored_on": len(pairs),
         "error": result.error or None,
+        **({"saving": share_saved(result)} if result.shrink else {}),
     }

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from support import shrinking
 from support.app import Stage, fake_github
 from support.proposals import make_repo as make_on_github
 from support.repos import RULE, Repo, cases, learnable, skill_files
@@ -125,3 +126,25 @@ def test_a_token_goes_nowhere_when_origin_is_on_another_host(model, make_repo, m
     monkeypatch.setenv("GITHUB_TOKEN", "made-up")
     repo.git("remote", "add", "origin", "https://forge.example/acme/skills.git")
     assert "not a repository on `127.0.0.1`" in repo.run("evolve", "shout", "--pr").err and not model.requests
+
+
+def test_a_laptop_opens_a_shrink_s_pull_request(world, tmp_path, monkeypatch):
+    shrinking.ask_for_less_proof(monkeypatch)
+    shrinking.script(world.model)
+    files = {shrinking.PATH: shrinking.LONG, "skills/shout/evals/evals.json": '{"evals": []}'}
+    remote = world.repo_with_skill(files=files | {".github/budwood.yml": "no_skill_cases: 0"})
+    local = Repo(tmp_path / "local", {"notes.md": "Not pushed."})
+    local.git("remote", "add", "origin", "git@127.0.0.1:acme/skills.git")
+    token = dataclasses.replace(world.github.auth.mint(remote.installation.id), login="maintainer")
+    world.github.auth.tokens[token.value] = token
+    monkeypatch.setenv("BUDWOOD_GITHUB_API_URL", world.github.url)
+    monkeypatch.setenv("GH_TOKEN", token.value)
+    assert "pull and push" in local.run("evolve", "shout", "--shrink", "--pr").err
+    local.git("reset", "--hard", "origin/main")
+    sign_with_a_new_key(local, tmp_path)
+
+    ran = local.run("evolve", "shout", "--shrink", "--pr")
+
+    (pull,) = remote.pulls
+    assert (ran.status, pull.title) == (0, "Shrink `shout`") and pull.comments[0].body.startswith("**Shrunk: `shout`")
+    assert "CODE-Regions" in remote.read("skills/shout/references/regions.md", pull.head_sha)

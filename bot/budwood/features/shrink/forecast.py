@@ -17,6 +17,7 @@ from budwood.features.shrink.writing import CASES_A_CALL
 from budwood.gates.shrink import LARGEST_DROP, LEAST_SAVING, cases_to_rule_out
 from budwood.harnesses.judge_probes import BUILT_IN
 from budwood.harnesses.loaded import tokens_of
+from budwood.models.budget import how_to_raise
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.costs import Cost, Estimator
 from budwood.pipeline.fitting import USABLE_SHARE, Size, fitted, spot_checked
@@ -25,6 +26,8 @@ from budwood.pipeline.measuring_costs import Measuring
 from budwood.pipeline.plan import Forecast
 from budwood.reports.plan import likely_cost, small_print
 
+AIM, NEAR_ENOUGH = 0.45, 0.35
+"""Shares of the text to take out. Some of that goes to passages that are put back, and to references that are read."""
 SECOND_LOOK_REPEATS = 2
 SHARE_RUN_AGAIN = 0.05
 """Of the cases, those that are expected to look broken by chance."""
@@ -33,7 +36,8 @@ _SPARE_CASES = (36, 30, 24, 18, 12, 6, 2)
 _SPARE_BEFORE_STEERING = 18
 _MOST_HELD_OUT = 120
 _SHARE_CHANGED = 0.75
-_BRIEF_REPLY_TOKENS = 350
+_BRIEF_REPLY_TOKENS = 200
+"""A case asks for about 150 words."""
 _CHECK = Assertion(type=RUBRIC, value="." * 150)
 _TO_BE_WRITTEN = Case(id="", prompt="." * 350, assertions=(_CHECK, _CHECK), origin="model")
 
@@ -76,13 +80,15 @@ class _Pricing:
 
     @property
     def _brief(self) -> Estimator:
-        """A focused request has a short reply, and needs one reference at most."""
         is_long = self.measuring.estimator.harness.runs_code([self._stand_in])
-        return replace(self.measuring.estimator, reply_tokens=None if is_long else _BRIEF_REPLY_TOKENS, pages_read=1)
+        return replace(self.measuring.estimator, reply_tokens=None if is_long else _BRIEF_REPLY_TOKENS)
 
     @property
     def _rollout(self) -> Cost:
-        return self._brief.rollouts(self.measuring.entry.usable_version(), [self._stand_in])
+        """Give the mean of the old text's and the shorter one's, since each runs as often."""
+        old = self.measuring.entry.usable_version()
+        new = old.with_files({old.main: old.text[: round(len(old.text) * (1 - NEAR_ENOUGH))]})
+        return (self._brief.rollouts(old, [self._stand_in]) + self._brief.rollouts(new, [self._stand_in])) * 0.5
 
 
 def fit_shrink(context: RunContext, entry: Entry, own: Sequence[Case], passages: int, alpha: float) -> ShrinkForecast:
@@ -93,7 +99,7 @@ def fit_shrink(context: RunContext, entry: Entry, own: Sequence[Case], passages:
     estimator = Estimator.of(
         context.catalog, entry.artifact, settings, context.environment.operator, context.ledger, None, context.harness
     )
-    measuring = Measuring(context.catalog, entry, estimator)
+    measuring = Measuring(context.catalog, entry, replace(estimator, is_focused=True))
     changes = min(MOST_CHANGES, math.ceil(passages * _SHARE_CHANGED))
     pricing = _Pricing(measuring, own, changes, settings.no_skill_cases)
 
@@ -109,7 +115,9 @@ def fit_shrink(context: RunContext, entry: Entry, own: Sequence[Case], passages:
     name = code(entry.artifact.name)
     if not options:
         need = count(most.steering_rollouts(1), "rollout")
-        raise BudgetError(f"Shrinking {name} needs {need}, and the budget is {budget.rollouts:,}.", "Raise the budget.")
+        raise BudgetError(
+            f"Shrinking {name} needs {need}, and the budget is {budget.rollouts:,}.", how_to_raise("rollouts")
+        )
     whole = spot_checked(Size(settings), measuring.related_usd, budget.usd, has_target=True)
     for spare, steering in options:
         held_out = max(needed, min(_MOST_HELD_OUT, needed + spare))
@@ -120,9 +128,10 @@ def fit_shrink(context: RunContext, entry: Entry, own: Sequence[Case], passages:
     total = pricing.search(held_out, steering) + final
     if share_of_budget(held_out, steering, size) > 1:
         need = f"about {count(round(total.counted_tokens), 'token')}, which is over the budget"
+        hint = how_to_raise("tokens")
         if total.usd > budget.usd:
-            need = f"about {dollars(total.usd)}, and the budget is {dollars(budget.usd)}"
-        raise BudgetError(f"Shrinking {name} with proof needs {need}.", "Raise the budget.")
+            need, hint = f"about {dollars(total.usd)}, and the budget is {dollars(budget.usd)}", how_to_raise("usd")
+        raise BudgetError(f"Shrinking {name} with proof needs {need}.", hint)
     if (spare, steering) != (_SPARE_CASES[0], 2):
         size = size.giving_up("target cases")
     context.follow(size)

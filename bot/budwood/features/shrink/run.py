@@ -16,7 +16,7 @@ from budwood.cases.splits import in_split, quoted_in
 from budwood.catalog.entry import Entry
 from budwood.config.settings import Settings
 from budwood.features.shrink.editing import Change, changes_from, limits_on, shrunk
-from budwood.features.shrink.forecast import SHARE_RUN_AGAIN, ShrinkForecast, fit_shrink
+from budwood.features.shrink.forecast import AIM, NEAR_ENOUGH, SHARE_RUN_AGAIN, ShrinkForecast, fit_shrink
 from budwood.features.shrink.passages import Passage, passages_of
 from budwood.features.shrink.planning import Planned, PlanShrinkJob
 from budwood.features.shrink.steering import steer
@@ -43,8 +43,6 @@ from budwood.pipeline.tool_calls import check_tool_calls
 from budwood.pipeline.written_cases import may_have_files
 
 LEAST_CHARACTERS = 3000
-_AIM, _NEAR_ENOUGH = 0.45, 0.35
-"""Shares of the text. Some of the saving goes to passages that are put back, and to references that are read."""
 _MOST_KEPT_PASSAGES_TESTED = 8
 _LEAST_PASSAGE_CHARACTERS = 200
 
@@ -162,7 +160,7 @@ class _Shrinking(Evolution):
         limits = {passage.number: "must be kept" for passage in self.passages}
         limits |= {passage.number: limits_on(passage, version) for passage in free}
         goal = (
-            f"The skill has {len(version.text):,} characters. Take out at least {round(len(version.text) * _AIM):,}, "
+            f"The skill has {len(version.text):,} characters. Take out at least {round(len(version.text) * AIM):,}, "
             "if that can be done without loss."
         )
         job = PlanShrinkJob(
@@ -179,7 +177,7 @@ class _Shrinking(Evolution):
                 f"{model} gave no usable plan: {cause}.", "Try again, or set `BUDWOOD_REFLECTION_MODEL`."
             )
         changes, refusals = changes_from(planned.decisions, free, version, context.catalog.tree.paths, may_move)
-        if (saving := self._saving(changes)) >= _NEAR_ENOUGH:
+        if (saving := self._saving(changes)) >= NEAR_ENOUGH:
             return changes
         last = json.dumps([decision.model_dump() for decision in planned.decisions], ensure_ascii=False)
         last += f"\n\nThat took out only {saving:.0%}. {' '.join(refusals)} Give a whole new plan."

@@ -1,9 +1,14 @@
 """`budwood evolve --shrink`, from the command to the branch."""
 
 import json
+import re
 
 import pytest
 
+from budwood.catalog.catalog import Catalog
+from budwood.ledger.scores import trend_of
+from budwood.ledger.store import Ledger
+from budwood.repository.git import Repository
 from support.model import Refusal
 from support.repos import skill, skill_files
 from support.shrinking import LONG, PATH, PLAN, ask_for_less_proof, is_planning, script, section
@@ -53,18 +58,25 @@ def test_a_long_skill_saved_on_windows_loses_what_the_model_does_anyway_and_keep
     assert report.startswith(f"**Shrunk: `shout` loads {int(100 - after / before * 100)}% fewer tokens, {after} from")
     assert after > len(repo.read(PATH, found["branch"]).replace("\r", "")) / 4 + 20, "It read the reference."
     assert "| `Regions` | moved to `references/regions.md` | `It is ¦ known.` | 15 | 15 | 15 |" in report
-    assert "A drop of more than 5 points is ruled out" in report and "as well with no skill" not in report
+    assert re.findall(r"drop of more than (\d+)", report) == ["5", "5"] and not re.search(r"\d to \+\d", report)
+    assert "about as well" not in report and report.count("With no skill") == 1
 
 
 def test_a_later_check_of_its_branch_holds_it_to_the_same_proof_and_it_can_be_merged(model, repo):
     script(model, knows=("Greetings", "Manners", "Pricing", "Regions", "History", "Refunds"))
     found = shrink(repo)
-    assert "**The model does about as well with no skill:** 100% on 8" in repo.run("show", found["run"]).out
+    report = repo.run("show", found["run"]).out
+    assert "about as well on 8 of these cases:** 100%" in report and "consider dropping the skill" in report
+    assert report.count("With no skill") == 1
 
     assert repo.run("compare", "main", found["branch"]).out.startswith("**Improved: `shout` loads 5")
     assert repo.run("skills", "approve", found["run"]).status == 0
-    assert "| improved | 100% to 100% on 13 cases | merged |" in repo.run("history").out
+    assert re.search(r"100% on 13 cases, with 5\d% fewer tokens \| merged", repo.run("history").out)
+    assert repo.git("log", "-1", "--format=%s").strip() == "Shrink shout"
     assert "CODE-Regions" in repo.read(REGIONS)
+    git = Repository(repo.path)
+    entry = Catalog(git.tree("main")).find("shout")
+    assert not trend_of(git, Ledger(git), entry, "main").scores, "Its cases are no score for the dashboard."
 
 
 def test_a_break_that_only_a_held_out_case_shows_stops_it_and_the_next_try_keeps_that_passage(model, repo):
@@ -201,4 +213,29 @@ def test_a_skill_of_over_25_000_characters_fits_the_default_budget_at_sonnet_s_p
 
     assert len(text) > 25_000 and plan["usd"] < 8 and (plan["held_out"], plan["cases_needed"]) == (72, 36)
     repo.commit({".github/budwood.yml": "budget: {usd: 1}"})
-    assert "and the budget is $1.00" in repo.run("evolve", "shout", "--shrink", "--dry-run").err
+    refusal = repo.run("evolve", "shout", "--shrink", "--dry-run").err
+    assert "and the budget is $1.00" in refusal and "`BUDWOOD_MAX_USD`, and `budget.usd`" in refusal
+
+
+def test_the_forecast_is_above_the_tokens_that_a_run_takes_and_well_under_twice_them(model, make_repo, monkeypatch):
+    ask_for_less_proof(monkeypatch)
+    script(model)
+    repo = make_repo({PATH: LONG.replace("with care", "with care" + " and more care" * 12)}, SETTINGS)
+    plan = repo.run("evolve", "shout", "--shrink", "--dry-run", "--json").json
+
+    shrink(repo)
+
+    read = sum(len(request.text) for request in model.requests) / 4
+    assert read < plan["tokens"] < 2 * read
+
+
+def test_a_shrink_never_merges_itself_though_people_s_own_cases_show_it_safe(model, repo):
+    script(model)
+    check = {"split": "holdout", "assertions": [{"type": "contains", "value": "CODE-Greetings"}]}
+    evals = [{"id": f"c{n}", "prompt": f"Greetings to guest {n}", **check} for n in range(24)]
+    settings = f"{SETTINGS}\nskills: {{write_approval: false}}"
+    repo.commit(skill_files(text=LONG, evals=evals) | {".github/budwood.yml": settings})
+
+    ran = repo.run("evolve", "shout", "--shrink", "--json")
+
+    assert ran.json["verdict"] == "improved" and "It is a shrink" in ran.err and repo.read(PATH) == LONG
