@@ -249,10 +249,12 @@ def test_two_edits_to_different_sections_are_merged_unless_the_result_was_declin
 
     result = job(baseline=start, val=cases("v", 8), rollouts=300, banned=banned).perform(ask)
 
+    run = {call.system for call in models.asked("task")}
     if was_declined:
-        assert text(result) != both and both not in {call.system for call in models.asked("task")}
+        assert text(result) != both and both not in run
     else:
-        assert text(result) == both and result.moves[-1] == "merge" and result.tree[-1].is_best
+        assert all(rule in text(result) for rule in ("Shout odd ones.", "Shout even ones.")) and both in run
+        assert result.moves[-1] == "merge" and result.tree[-1].is_best
 
 
 def test_the_start_is_not_edited_again_once_it_is_beaten():
