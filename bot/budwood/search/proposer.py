@@ -130,6 +130,7 @@ class Proposer:
         """Take note of a candidate that GEPA made out of two others."""
         self.moves[child.hash] = (*(move for parent in parents for move in self.moves[parent.hash]), "merge")
         self.reasons[child.hash] = " ".join(dict.fromkeys(self.reasons[parent.hash] for parent in parents))
+        self.idle[child.hash] = max(self.idle[parent.hash] for parent in parents)
         self.lineage.append((parents[0], child))
 
     def is_allowed(self, version: Version) -> bool:
