@@ -14,7 +14,7 @@ def test_upload_daily_run_pull_request_and_a_revision_on_the_same_replays(world,
     send(world, repo, replays.sessions())
 
     for days in range(2):
-        world.run_periodic(datetime.now(UTC) + timedelta(days=days))
+        world.run_periodic((datetime.now(UTC) + timedelta(days=days)).replace(hour=6))
         world.finish_jobs()
 
     [issue] = [issue for issue in repo.issues if "`publish`" in issue.title]
