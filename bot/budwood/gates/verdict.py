@@ -43,16 +43,17 @@ def decide(changes: Sequence[Evidence], most_slowdown: float) -> list[tuple[Verd
     gains = [change_in(evidence.own.telling) for evidence in changes]
     decisions = []
     for evidence, p in zip(changes, holm([change.p_up if change else 1 for change in gains]), strict=True):
-        claims = [
-            gain.check_gain(evidence.own, p, alpha_for(evidence.look)),
-            gain.check_judge(evidence.own, evidence.judge),
-            gain.check_peoples_cases(evidence.own),
-            gain.check_reported(evidence.own, evidence.reported),
-            guards.check_doubt(evidence.own, evidence.neighbours),
-        ]
+        alpha, on_judge = alpha_for(evidence.look), gain.check_judge(evidence.own, evidence.judge)
         if evidence.shrink:
-            claims = [*check_shrink(evidence.shrink, evidence.own, alpha_for(evidence.look))]
-            claims.append(gain.check_judge(evidence.own, evidence.judge))
+            claims = [*check_shrink(evidence.shrink, evidence.own, alpha), on_judge]
+        else:
+            claims = [
+                gain.check_gain(evidence.own, p, alpha),
+                on_judge,
+                gain.check_peoples_cases(evidence.own),
+                gain.check_reported(evidence.own, evidence.reported),
+                guards.check_doubt(evidence.own, evidence.neighbours),
+            ]
         findings = [finding for finding in claims if finding]
         for _ in evidence.comparisons:
             findings += next(regressions)

@@ -142,9 +142,11 @@ def _gather(
             neighbours.append(found)
         else:
             hood.gaps.append(f"The related skill {code(found.artifact.name)}: the two do not fit the model together.")
-    on_text = rules.check(before, after, SizeLimits()) if subject.findings is None else subject.findings
+    on_text = subject.findings
     if subject.shrink:
         on_text = check_shrunk_text(subject.shrink, before, after)
+    elif on_text is None:
+        on_text = rules.check(before, after, SizeLimits())
     on_text = [*on_text, *check_addresses(before, after, subject.cases)]
     findings = [*examined, *on_text, *tests] if before != after else tests
     was_asked_for = subject.was_asked_for and before != after

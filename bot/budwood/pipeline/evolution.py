@@ -17,6 +17,7 @@ from budwood.ledger.record import Result, Run, Search, Unmeasured
 from budwood.models.budget import Usage
 from budwood.models.journal import pin
 from budwood.pipeline import kept
+from budwood.pipeline.agent_gaps import scripts_left_out
 from budwood.pipeline.assess import assess, describe_edit
 from budwood.pipeline.compare_plan import fit_comparison, fit_what_is_left
 from budwood.pipeline.context import RunContext
@@ -49,6 +50,11 @@ class Evolution(Attempt[Subject]):
     @property
     def artifact(self) -> Artifact:
         return self.entry.artifact
+
+    @property
+    def goes_without(self) -> tuple[str, ...]:
+        """The files and cases that the run would leave out."""
+        return (*scripts_left_out(self.context, self.entry), *self.entry.gaps, *self.context.catalog.gaps)
 
     def require_can_start(self) -> None:
         require_can_change(self.context, self.entry)

@@ -12,7 +12,6 @@ from budwood.gates.statistics import alpha_for
 from budwood.harnesses.outcome import Outcome
 from budwood.ledger.record import Growth, Run, Search
 from budwood.pipeline import replays, searching
-from budwood.pipeline.agent_gaps import scripts_left_out
 from budwood.pipeline.aim import Aim
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.context_window import require_fit
@@ -52,8 +51,7 @@ def dry_run(environment: Environment, request: EvolveRequest) -> Forecast:
     with RunContext(environment, request.base, is_dry=True) as context:
         search = _Search(context, request)
         preflight(search)
-        gaps = (*scripts_left_out(context, search.entry), *search.entry.gaps, *context.catalog.gaps)
-        return search.plan.forecast.model_copy(update={"goes_without": gaps})
+        return search.plan.forecast.model_copy(update={"goes_without": search.goes_without})
 
 
 class _Search(Evolution):

@@ -27,8 +27,10 @@ from budwood_handlers.slash import Request, command, first_word
 
 _RUN_ID = re.compile(r"r-[0-9a-f]+", re.IGNORECASE)
 _SPELT_AS_A_NAME = re.compile(r"\w[-_:/]\w|^`")
-_SHRINK = re.compile(r"(?<!\S)(?:--|[–—])shrink[.,:]?(?!\S) *", re.IGNORECASE)
-"""A phone turns two hyphens into a dash. In backticks, it is only being talked about."""
+_SHRINK_FLAG = r"(?:--|[–—])shrink"
+"""A phone turns two hyphens into a dash."""
+_SHRINK = re.compile(rf"(?<!\S){_SHRINK_FLAG}[.,:]?(?!\S) *", re.IGNORECASE)
+"""In backticks, the flag is only being talked about."""
 
 
 @command(
@@ -98,7 +100,7 @@ def ask_to_resume(request: Request, context: Context) -> None:
 
 def _report_of(issue: Issue, name: str) -> str:
     """The command that an issue may hold is no part of what it says went wrong."""
-    word = rf"`?{re.escape(name)}`?|(?:--|[–—])shrink"
+    word = rf"`?{re.escape(name)}`?|{_SHRINK_FLAG}"
     asking = re.compile(rf"^ {{0,3}}/evolve(?: +(?:{word})){{0,2}}(?!\S) *", re.IGNORECASE | re.MULTILINE)
     return paragraphs(issue.title, asking.sub("", redact_pasted(issue.body)).strip())
 

@@ -27,7 +27,6 @@ from budwood.gates.statistics import alpha_for
 from budwood.harnesses.loaded import tokens_of
 from budwood.ledger.record import Result, Run, Search
 from budwood.models.budget import Reserve
-from budwood.pipeline.agent_gaps import scripts_left_out
 from budwood.pipeline.context import RunContext
 from budwood.pipeline.context_window import require_fit
 from budwood.pipeline.environment import Environment
@@ -56,8 +55,7 @@ def dry_run(environment: Environment, request: EvolveRequest) -> ShrinkForecast:
     with RunContext(environment, request.base, is_dry=True) as context:
         attempt = _Shrinking(context, request)
         preflight(attempt)
-        gaps = (*scripts_left_out(context, attempt.entry), *attempt.entry.gaps, *context.catalog.gaps)
-        return attempt.plan.model_copy(update={"goes_without": gaps})
+        return attempt.plan.model_copy(update={"goes_without": attempt.goes_without})
 
 
 class _Shrinking(Evolution):
